@@ -1,0 +1,1 @@
+"""The paddycount command. Modules here import their work lazily, so that --help is instant."""

@@ -1,0 +1,22 @@
+"""The entry point: gathers the commands, and turns errors into messages and exit statuses."""
+
+import sys
+
+import typer
+
+from paddycount.errors import PaddycountError, UsageError
+
+app = typer.Typer(
+    help="Count rice panicles in drone photos and orthomosaics.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (PaddycountError, OSError) as error:
+        typer.echo(f"paddycount: {error}", err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

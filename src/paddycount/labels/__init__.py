@@ -1,0 +1,1 @@
+"""Label formats into one dataset type; metrics."""

@@ -1,0 +1,1 @@
+"""A run into tables, layers and a page."""

@@ -1,0 +1,1 @@
+"""A seed into canopy images with exact truth."""
