@@ -1,0 +1,162 @@
+"""A photo as upright RGB pixels, decoded no larger than the zoom needs."""
+
+import io
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
+
+from paddycount.errors import InputError
+from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
+
+MAX_PHOTO_PIXELS = 160_000_000
+MAX_PHOTO_BYTES = 1 << 30
+
+_JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
+# libjpeg's warnings that leave every pixel intact. Any other means lost or made-up pixels.
+_HARMLESS = re.compile("extraneous bytes|Invalid SOS parameters|unknown JFIF|Unknown Adobe")
+_TOO_LARGE = f"larger than the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels for a photo"
+# EXIF orientation -> cv2.flip's code, applied after orientations 5 to 8 are transposed.
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
+
+
+def open_photo(path: Path) -> "Photo":
+    """Read the file and its header. Damage further in raises InputError at the first `read`."""
+    with _naming(path):
+        if path.stat().st_size > MAX_PHOTO_BYTES:
+            raise ValueError(f"larger than the limit of {MAX_PHOTO_BYTES >> 30} GiB for a photo")
+        data = path.read_bytes()
+    return Photo(path, data)
+
+
+class Photo:
+    """A Raster over the bytes of a JPEG, PNG or TIFF file."""
+
+    def __init__(self, path: Path, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        with _naming(path):
+            self._image = _read_header(data)
+            self._scan_start = self._image.fp.tell() if self._image.fp else 0
+            self._orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow and OpenCV both turn a TIFF upright as they read it.
+        if self._image.format == "TIFF":
+            self._orientation = 1
+        width, height = self._image.size
+        self.size = Size(height, width) if self._orientation in range(5, 9) else Size(width, height)
+        self._lock = threading.Lock()
+        self._decoded: Patch | None = None
+        self._decoded_zoom = 0.0
+        self._zoomed: Patch | None = None
+        self._zoom = 0.0
+
+    def read(self, zoom: float, window: Window) -> Patch | None:
+        pixels, valid = self.whole(zoom)
+        if valid is None:
+            return Patch(pixels[window.slices])
+        valid = valid[window.slices]
+        return Patch(pixels[window.slices], valid) if valid.any() else None
+
+    def whole(self, zoom: float) -> Patch:
+        """All of the image at `size.zoomed(zoom)`. Decodes again only for more detail."""
+        with self._lock:
+            if self._decoded is None or self._decoded_zoom < min(zoom, 1):
+                with _naming(self.path):
+                    self._decoded, self._decoded_zoom = self._decode(zoom)
+            if self._zoomed is None or self._zoom != zoom:
+                self._zoomed, self._zoom = _resized(self._decoded, self.size.zoomed(zoom)), zoom
+            return self._zoomed
+
+    def _decode(self, zoom: float) -> tuple[Patch, float]:
+        if self._image.format != "JPEG":
+            pixels, alpha = _decode_lossless(self._image, self.data)
+            valid = None if alpha is None or alpha.all() else self._upright(alpha) > 0
+            return Patch(self._upright(pixels), valid), 1.0
+        shrink = next((factor for factor in (8, 4, 2) if zoom * factor <= 1), 1)
+        pixels = self._decode_jpeg(shrink)
+        # libjpeg rounds sizes up; dropping the part pixel spares a resize of the whole image.
+        width, height = Size(*self._image.size).zoomed(1 / shrink)
+        return Patch(self._upright(pixels[:height, :width])), 1 / shrink
+
+    def _decode_jpeg(self, shrink: int) -> Pixels:
+        width, height = self._image.size
+        try:
+            pixels: Pixels = simplejpeg.decode_jpeg(
+                self.data, min_width=-(-width // shrink), min_height=-(-height // shrink)
+            )
+        except ValueError as warning:
+            # libjpeg reports its first warning only, so a harmless one can hide a missing end.
+            if self.data.find(_JPEG_END, self._scan_start) < 0:
+                raise ValueError("the file is truncated") from warning
+            if not _HARMLESS.search(str(warning)):
+                raise ValueError(f"the file is damaged or truncated ({warning})") from warning
+            lenient = JpegImageFile(io.BytesIO(self.data))
+            lenient.draft("RGB", (max(1, width // shrink), max(1, height // shrink)))
+            pixels = np.asarray(lenient.convert("RGB"))
+        return resize(pixels, Size(-(-width // shrink), -(-height // shrink)))
+
+    def _upright(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        if self._orientation in range(5, 9):
+            pixels = np.asarray(cv2.transpose(pixels), np.uint8)
+        if self._orientation in _FLIPS:
+            pixels = np.asarray(cv2.flip(pixels, _FLIPS[self._orientation]), np.uint8)
+        return pixels
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path}: {_TOO_LARGE}") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: not a JPEG, PNG or TIFF photo that can be read") from error
+    except SyntaxError as error:  # how Pillow's plugins report a broken header
+        raise InputError(f"{path}: the file is damaged or truncated ({error})") from error
+    except (OSError, ValueError, cv2.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _read_header(data: bytes) -> Image.Image:
+    if not data:
+        raise ValueError("the file is empty")
+    # Naming the JPEG reader skips Pillow's search of its plugins and of an MPO's other frames.
+    stream = io.BytesIO(data)
+    is_jpeg = data.startswith(_JPEG_START)
+    image = JpegImageFile(stream) if is_jpeg else Image.open(stream, formats=("PNG", "TIFF"))
+    if image.width * image.height > MAX_PHOTO_PIXELS:
+        raise ValueError(f"{image.width} × {image.height} px is {_TOO_LARGE}")
+    if Image.getmodebase(image.mode) == "L":
+        raise ValueError("a grey image: panicles are told from leaves by colour")
+    return image
+
+
+def _decode_lossless(image: Image.Image, data: bytes) -> tuple[Pixels, NDArray[np.uint8] | None]:
+    """Colour, and alpha if there is any."""
+    image.load()
+    if not image.has_transparency_data:
+        pixels, alpha = np.asarray(image.convert("RGB")), None
+    else:
+        rgba = np.asarray(image.convert("RGBA"))
+        pixels, alpha = np.ascontiguousarray(rgba[..., :3]), np.ascontiguousarray(rgba[..., 3])
+    # Pillow keeps the high byte of 16-bit colour, which is near black for 8 to 14-bit sensors.
+    if pixels.max() < 64:
+        deep = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+        if deep is not None and deep.dtype == np.uint16:
+            rgb = deep[..., 2::-1].astype(np.uint16)
+            pixels = (rgb >> max(int(rgb.max()).bit_length() - 8, 0)).astype(np.uint8, order="C")
+    return pixels, alpha
+
+
+def _resized(patch: Patch, size: Size) -> Patch:
+    if patch.valid is None:
+        return Patch(resize(patch.pixels, size))
+    return Patch(resize(patch.pixels, size), resize(patch.valid * np.uint8(255), size) > 127)
