@@ -1,0 +1,167 @@
+"""Vector files as features: GeoPackage, shapefile, GeoJSON and KML.
+
+GDAL picks its driver by content and follows links (a linked CRS, a VRT under another name), so
+it is given only the two binary formats, after their signature is checked.
+"""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, ParseError
+
+import shapely
+from defusedxml import ElementTree
+
+from paddycount.errors import InputError
+from paddycount.tables.ids import free_name, some
+
+MAX_TEXT_BYTES = 200_000_000  # GeoJSON, KML and a zip's content are held whole
+_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_LONGITUDE_LATITUDE = "EPSG:4326"
+
+
+class Features(NamedTuple):
+    crs: str | None
+    geometries: list[shapely.Geometry | None]
+    attributes: list[dict[str, str]]
+
+
+def read_features(path: Path, layer: str | None = None) -> Features:
+    """Attributes come as text, so that `007` stays `007`. `layer` chooses in a container."""
+    suffix = path.suffix.lower()
+    if suffix not in _READERS:
+        raise InputError(f"{path}: plots must be in one of {', '.join(_READERS)}")
+    try:
+        return _READERS[suffix](path, layer)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    except (ValueError, RuntimeError, ParseError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: {error}") from error
+    except (AttributeError, LookupError, TypeError, shapely.errors.ShapelyError) as error:
+        raise InputError(f"{path}: not a valid {suffix} file ({error})") from error
+
+
+def _read_binary(path: Path, layer: str | None) -> Features:
+    import pyogrio  # loads GDAL, which the text formats do without
+
+    signature = _SIGNATURES[path.suffix.lower()]
+    with path.open("rb") as file:
+        if file.read(len(signature)) != signature:
+            raise ValueError(f"its content is not that of a {path.suffix} file")
+    path = path.absolute()  # a relative name such as `http:x.shp` would pass for a URL
+    kinds = {name: kind for name, kind in pyogrio.list_layers(path) if kind}
+    areas = [name for name, kind in kinds.items() if "Point" not in kind and "Line" not in kind]
+    meta, _, wkb, columns = pyogrio.raw.read(
+        path, layer=_choose_layer(areas or list(kinds), layer), datetime_as_string=True
+    )
+    cells = dict(zip(meta["fields"], (column.tolist() for column in columns), strict=True))
+    return Features(
+        meta["crs"],
+        list(shapely.from_wkb(wkb, on_invalid="fix")),
+        [{name: _text(values[row]) for name, values in cells.items()} for row in range(len(wkb))],
+    )
+
+
+def _read_zip(path: Path, layer: str | None) -> Features:
+    with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
+        _check_size(sum(member.file_size for member in archive.infolist()))
+        names = [PurePosixPath(name) for name in archive.namelist()]
+        layers = {
+            str(name.with_suffix("")): name.suffix
+            for name in names
+            if name.suffix.lower() in _READERS.keys() - {".zip", ".kmz", ".json"}
+            and not name.name.startswith(".")
+        }
+        chosen = _choose_layer(list(layers), layer)
+        for name in names:
+            if name.suffix and str(name.with_suffix("")) == chosen:
+                Path(folder, "plots" + name.suffix.lower()).write_bytes(archive.read(str(name)))
+        suffix = layers[chosen].lower()
+        return _READERS[suffix](Path(folder, "plots" + suffix), None)
+
+
+def _choose_layer(names: list[str], wanted: str | None) -> str:
+    if not names:
+        raise ValueError("it holds no layer of plots")
+    if wanted is None and len(names) == 1:
+        return names[0]
+    for name in names:
+        if name.casefold() == (wanted or "plots").casefold():
+            return name
+    raise ValueError(f"choose one of its layers with --plot-layer: {some(names, 20)}")
+
+
+def _read_geojson(path: Path, _layer: str | None) -> Features:
+    _check_size(path.stat().st_size)
+    document = json.loads(path.read_bytes())
+    features = document.get("features", [document])
+    outlines = [feature.get("geometry", feature) for feature in features]
+    crs = document.get("crs")
+    return Features(
+        crs["properties"].get("name") if crs else _LONGITUDE_LATITUDE,
+        [shapely.geometry.shape(outline) if outline else None for outline in outlines],
+        [_geojson_attributes(feature) for feature in features],
+    )
+
+
+def _geojson_attributes(feature: dict[str, Any]) -> dict[str, str]:
+    cells = {name: _text(value) for name, value in (feature.get("properties") or {}).items()}
+    if "id" in feature:
+        cells[free_name("id", cells, "feature_")] = _text(feature["id"])
+    return cells
+
+
+def _read_kml(path: Path, _layer: str | None) -> Features:
+    _check_size(path.stat().st_size)
+    marks = ElementTree.fromstring(path.read_bytes()).findall(".//{*}Placemark")
+    return Features(
+        _LONGITUDE_LATITUDE, list(map(_kml_outline, marks)), list(map(_kml_attributes, marks))
+    )
+
+
+def _kml_outline(mark: Element) -> shapely.Geometry | None:
+    def rings(polygon: Element, side: str) -> list[list[tuple[float, ...]]]:
+        texts = (ring.text or "" for ring in polygon.iterfind(f"{{*}}{side}//{{*}}coordinates"))
+        points = (text.replace(", ", ",").split() for text in texts)
+        return [[tuple(map(float, point.split(",")[:2])) for point in ring] for ring in points]
+
+    polygons = [
+        shapely.Polygon(rings(polygon, "outerBoundaryIs")[0], rings(polygon, "innerBoundaryIs"))
+        for polygon in mark.iterfind(".//{*}Polygon")
+    ]
+    return shapely.MultiPolygon(polygons) if polygons else None
+
+
+def _kml_attributes(mark: Element) -> dict[str, str]:
+    cells = {data.attrib["name"]: data.text for data in mark.iterfind(".//{*}SimpleData")}
+    for data in mark.iterfind(".//{*}Data"):
+        cells[data.attrib["name"]] = data.findtext("{*}value")
+    for tag in ("name", "description"):
+        if text := mark.findtext("{*}" + tag):
+            cells[free_name(tag, cells, "kml_")] = text
+    return {name: _text(value) for name, value in cells.items()}
+
+
+def _text(value: object) -> str:
+    if value is None or value != value:  # NaN is how a numeric column says "null"
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise ValueError(f"it holds over {MAX_TEXT_BYTES // 10**6} MB; save it as a GeoPackage")
+
+
+_READERS: dict[str, Callable[[Path, str | None], Features]] = {
+    ".gpkg": _read_binary,
+    ".shp": _read_binary,
+    ".geojson": _read_geojson,
+    ".json": _read_geojson,
+    ".kml": _read_kml,
+    ".kmz": _read_zip,
+    ".zip": _read_zip,
+}

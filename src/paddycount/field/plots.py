@@ -1,0 +1,128 @@
+"""A trial's plots: their outlines, IDs and other columns, read from a plot file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
+
+from paddycount.errors import InputError, UsageError
+from paddycount.field.features import read_features
+from paddycount.tables.ids import ID_COLUMNS, PLOT_COLUMNS, columns_named, name_key, repeated, some
+
+MAX_PLOTS = 100_000
+
+
+@dataclass(frozen=True)
+class Plot:
+    id: str
+    outline: shapely.Geometry  # a valid polygon or multipolygon
+    attributes: dict[str, str]  # the plot file's other columns; every plot has the same keys
+
+
+@dataclass(frozen=True)
+class PlotMap:
+    """Plots with unique IDs, in one CRS whose coordinates are (east, north)."""
+
+    crs: CRS
+    plots: Sequence[Plot]
+    notes: tuple[str, ...] = ()  # what was repaired, left out or chosen, for the user
+
+    def to_crs(self, crs: CRS | str) -> "PlotMap":
+        """A plot that lies outside the other CRS's domain gets an empty outline."""
+        transform = Transformer.from_crs(self.crs, crs, always_xy=True).transform
+        outlines = shapely.transform([p.outline for p in self.plots], transform, interleaved=False)
+        outlines[~np.isfinite(shapely.bounds(outlines)).all(axis=1)] = shapely.Polygon()
+        plots = [replace(p, outline=moved) for p, moved in zip(self.plots, outlines, strict=True)]
+        return PlotMap(CRS.from_user_input(crs), plots, self.notes)
+
+
+def read_plots(
+    path: Path | str, *, id_column: str | None = None, layer: str | None = None
+) -> PlotMap:
+    """Read a GeoPackage, shapefile (also zipped), GeoJSON, KML or KMZ file of polygons."""
+    path = Path(path)
+    features = read_features(path, layer)
+    if len(features.geometries) > MAX_PLOTS:
+        raise InputError(f"{path}: {len(features.geometries):,} plots; the limit is {MAX_PLOTS:,}")
+
+    drawn = shapely.force_2d(np.array(features.geometries, dtype=object))
+    is_area = shapely.get_dimensions(drawn) == 2
+    outlines = np.where(is_area, drawn, None)
+    outlines = shapely.make_valid(outlines, method="structure", keep_collapsed=False)
+    kept = np.flatnonzero(shapely.area(outlines) > 0)
+    if not len(kept):
+        kinds = sorted({shape.geom_type for shape in drawn if shape is not None})
+        found = f" (only {', '.join(kinds)})" if kinds and not is_area.any() else ""
+        raise InputError(f"{path}: holds no polygons{found}; a plot needs an outline")
+    crs = _checked_crs(path, features.crs, shapely.total_bounds(outlines[kept]))
+
+    records = [features.attributes[index] for index in kept]
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = {name: [record.get(name, "") for record in records] for name in names}
+    id_name = _choose_id_column(path, columns, id_column)
+    ids = columns.pop(id_name) if id_name else [str(n + 1) for n in range(len(kept))]
+    plots = [
+        Plot(ids[row], outlines[index], {name: cells[row] for name, cells in columns.items()})
+        for row, index in enumerate(kept)
+    ]
+
+    notes = []
+    if id_name is None:
+        notes.append("no column holds unique IDs, so plots are numbered in the file's order")
+    elif id_column is None and not columns_named([id_name], PLOT_COLUMNS):
+        notes.append(f"plot IDs are taken from the column '{id_name}'; --plot-id chooses another")
+    if len(kept) < len(drawn):
+        notes.append(f"{len(drawn) - len(kept)} features are not polygons and were left out")
+    if crossed := [ids[row] for row in np.flatnonzero(~shapely.is_valid(drawn[kept]))]:
+        notes.append(f"outlines that cross themselves were repaired: {some(crossed)}")
+    return PlotMap(crs, plots, tuple(f"{path.name}: {note}" for note in notes))
+
+
+def _checked_crs(path: Path, declared: str | None, bounds: Sequence[float]) -> CRS:
+    advice = "set its CRS in a GIS and save it again"
+    try:
+        crs = CRS.from_user_input(declared) if declared else None
+    except ProjError as error:
+        raise InputError(f"{path}: its CRS '{declared}' is not known; {advice}") from error
+    # GeoPackage stores "no CRS" as one named "Undefined ...".
+    if crs is None or crs.name.startswith("Undefined") or crs.geodetic_crs is None:
+        raise InputError(f"{path}: has no CRS (a shapefile needs its .prj file); {advice}")
+    west, south, east, north = bounds
+    if crs.is_geographic and (max(-west, east) > 360 or max(-south, north) > 90):
+        raise InputError(
+            f"{path}: has no CRS that fits it: ({west:.8g}, {south:.8g}) is not a longitude "
+            f"and latitude; {advice}"
+        )
+    return crs.to_2d()
+
+
+def _choose_id_column(path: Path, columns: dict[str, list[str]], wanted: str | None) -> str | None:
+    """The column asked for, else the likeliest that tells all plots apart."""
+    named = columns_named(columns, [wanted] if wanted else ID_COLUMNS)
+    if wanted and not named:
+        raise UsageError(f"{path}: has no column '{wanted}', only: {some(columns, 20)}")
+    # Decimals are measurements, such as an area. Among the rest, text is likelier than numbers.
+    others = [name for name, cells in columns.items() if not any(map(_is_decimal, cells))]
+    others.sort(key=lambda name: ("plot" not in name_key(name), columns[name][0].isdigit()))
+    meant = [name for name in named if wanted or name in columns_named([name], PLOT_COLUMNS)]
+    broken = next((name for name in meant if wanted or any(columns[name])), None)
+    for name in named if broken else named + others:
+        if all(columns[name]) and not repeated(columns[name]):
+            return name
+    if broken is None:
+        return None
+    # Other numbers in place of the user's own would join sheets to the wrong plots.
+    twice = repeated(filter(None, columns[broken]))
+    fault = f"repeats {some(twice)}" if twice else "is empty for some plots"
+    raise InputError(
+        f"{path}: the ID column '{broken}' {fault}; give each plot an ID of its own, "
+        "or choose another column with --plot-id"
+    )
+
+
+def _is_decimal(text: str) -> bool:
+    return "." in text and text.lstrip("-").replace(".", "", 1).isdigit()

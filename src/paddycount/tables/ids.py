@@ -1,0 +1,64 @@
+"""Plot IDs: which column holds them, and which spellings mean the same plot."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+PLOT_COLUMNS = (
+    *("plot", "plot_id", "plot_ids", "plot_name", "plot_no", "plot_number", "plot_num"),
+    *("plot_nr", "plot_code", "plots", "observation_unit_name", "observation_unit_db_id"),
+)
+ID_COLUMNS = (*PLOT_COLUMNS, "unique_id", "id", "name")
+
+
+def name_key(name: str) -> str:
+    """`Plot ID`, `plot_id` and `PlotId` share a key; so do `area (m²)` and `area_m2`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def columns_named(columns: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The columns that go by one of `names`, in the order of `names`."""
+    rank = {name_key(name): place for place, name in enumerate(names)}
+    return sorted((c for c in columns if name_key(c) in rank), key=lambda c: rank[name_key(c)])
+
+
+def free_name(name: str, taken: Iterable[str], prefix: str) -> str:
+    """`name`, prefixed until it differs from the names taken by more than letter case."""
+    folded = {other.casefold() for other in taken}
+    while name.casefold() in folded:
+        name = prefix + name
+    return name
+
+
+def repeated(values: Iterable[str]) -> list[str]:
+    return [value for value, times in Counter(values).items() if times > 1]
+
+
+def some(values: Iterable[str], limit: int = 5) -> str:
+    """The first few values, for a message."""
+    values = list(values)
+    more = f" and {len(values) - limit} more" if len(values) > limit else ""
+    return ", ".join(values[:limit]) + more
+
+
+class IdMatcher:
+    """Finds a known ID from its spelling in another file.
+
+    Spreadsheets turn `007` into `7` or `7.0`, and people change letter case. Such a spelling
+    matches only where a single known ID fits it.
+    """
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known = set(known)
+        shared = set(repeated(map(_loose, self._known)))
+        self._by_loose = {_loose(id_): id_ for id_ in self._known if _loose(id_) not in shared}
+
+    def __call__(self, spelling: str) -> str | None:
+        return spelling if spelling in self._known else self._by_loose.get(_loose(spelling))
+
+
+def _loose(id_: str) -> str:
+    text = unicodedata.normalize("NFKC", id_).casefold()
+    number = re.fullmatch(r"0*(\d+)(?:[.,]0)?", text)
+    return number[1] if number else text
