@@ -1,0 +1,69 @@
+"""A photo's EXIF and XMP as one flat table of tags by name. No pixels are decoded."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PIL import ExifTags, Image
+
+from paddycount.errors import InputError
+from paddycount.imagery.raster import Size
+
+# XMP is scanned rather than parsed: real packets carry junk around and inside the XML.
+_XMP_ATTRIBUTE = re.compile(r"""\s[\w-]+:(\w+)\s*=\s*["']([^"'<]*)["']""")
+_XMP_ELEMENT = re.compile(r"<[\w-]+:(\w+)(?:\s[^<>]*)?>([^<]+)(?=</)")
+# GDAL, when it converts a photo to TIFF, moves the EXIF into a tag of its own.
+_GDAL_METADATA = 42112
+_GDAL_ITEM = re.compile(r'<Item name="EXIF_(\w+)">([^<]*)<')
+
+
+@dataclass(frozen=True)
+class Tags:
+    stored_size: Size  # before EXIF orientation
+    values: dict[str, Any]
+
+    def text(self, name: str) -> str:
+        return str(self.values.get(name, "")).split("\0")[0].strip()
+
+    def numbers(self, name: str) -> list[float]:
+        """A tag's finite numbers; none if it is absent or any part is undefined."""
+        value = self.values.get(name, ())
+        if isinstance(value, str):
+            value = re.findall(r"[^\s(),]+", value.rpartition(";")[2])
+        try:
+            numbers = [
+                float(part) for part in (value if isinstance(value, tuple | list) else [value])
+            ]
+        except (TypeError, ValueError, ZeroDivisionError):
+            return []
+        return numbers if all(map(math.isfinite, numbers)) else []
+
+    def number(self, *names: str) -> float | None:
+        """The first of these tags that holds one number."""
+        return next((found[0] for found in map(self.numbers, names) if len(found) == 1), None)
+
+    def positive(self, *names: str) -> float | None:
+        """Like `number`, for tags in which cameras write 0 to mean unknown."""
+        return next((found for found in map(self.number, names) if found and found > 0), None)
+
+
+def read_tags(path: Path) -> Tags:
+    try:
+        with Image.open(path) as image:
+            # The base method: PNG's own decodes every pixel to look for EXIF behind them.
+            exif = Image.Image.getexif(image)
+            packet = image.info.get("xmp", b"")
+            xmp = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
+            values = dict(_XMP_ELEMENT.findall(xmp) + _XMP_ATTRIBUTE.findall(xmp))
+            values.update(_GDAL_ITEM.findall(str(exif.get(_GDAL_METADATA, ""))))
+            for directory, names in (
+                (exif, ExifTags.TAGS),
+                (exif.get_ifd(ExifTags.IFD.Exif), ExifTags.TAGS),
+                (exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPSTAGS),
+            ):
+                values.update({names[tag]: directory[tag] for tag in directory if tag in names})
+            return Tags(Size(*image.size), values)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: its tags cannot be read ({error})") from error
