@@ -74,37 +74,40 @@ def random_crop(rng: Rng, *, headed: bool = True, erect: bool = False) -> Crop:
     elif oddity < 0.22:
         grain = mix(grain, leaf * 1.3, between(0.3, 0.65))
     openness = rng.random() ** 3
+    crowd = (0.62 if erect else slack**-0.3) if headed else 1.6
     just_heading = ripeness < 0.15
     return Crop(
         row_spacing_m=between(0.2, 0.33),
         hill_spacing_m=between(0.12, 0.2),
-        tillers_per_m2=between(140, 330) * mix(1, 0.8, indica) * (0.62 if erect else slack**-0.3),
-        stem_m=mix(0.62, 0.85, indica) * between(0.88, 1.12) * (1 if headed else between(0.5, 1)),
+        tillers_per_m2=between(140, 330) * mix(1, 0.72, indica) * crowd,
+        stem_m=mix(0.62, 0.85, indica)
+        * between(0.88, 1.12)
+        * (1 if headed else between(0.65, 1.1)),
         unevenness=between(0.045, 0.1),
         splay=slack * between(0.05, 0.13) + 0.05 * indica,
-        leaves_per_tiller=4,
-        leaf_length_m=mix(0.24, 0.42, indica) * between(0.85, 1.2) * (1 if headed else 1.1),
+        leaves_per_tiller=4 if indica < 0.6 else 5,
+        leaf_length_m=mix(0.24, 0.42, indica) * between(0.85, 1.2) * (1 if headed else slack**0.3),
         leaf_width_m=mix(0.0135, 0.0175, indica) * between(0.88, 1.22),
         leaf_angle=slack * between(0.2, 0.45) + indica * between(0, 0.3),
         leaf_curve=slack * (between(0.1, 0.7) + 1.2 * rng.random() ** 5),
         leaf_rgb=tuple(leaf),
-        pale_tips=between(0, 1) ** 2 * (0.7 if headed else 1),
+        pale_tips=0.7 * rng.random() ** 2 if headed else rng.random(),
         senescence=ripeness**3 * between(0, 1) + between(0, 0.3) ** 2,
         headed=(between(0.25, 1) if just_heading else between(0.85, 1)) if headed else 0.0,
-        neck_m=between(0.01, 0.1) + (0.04 if erect else 0),
+        neck_m=between(0.01, 0.1) + 0.08 * indica * weight + (0.04 if erect else 0),
         panicle_m=mix(0.135, 0.24, indica) * between(0.88, 1.12),
         panicle_tilt=slack * between(0.05, 0.2) + weight * between(0, 0.55),
         droop=weight * (between(0.1, 1.3) + 2.1 * indica),
-        branches=int(rng.integers(9, 14)),
+        branches=int(rng.integers(9, 13) + 7 * indica * rng.random()),
         branch_spread=slack * (between(0.04, 0.09) + between(0, 0.17) * max(indica, openness)),
-        branch_sag=weight * indica * between(0.3, 2.2),
+        branch_sag=weight * indica * between(0.5, 3.2),
         grain_length_m=mix(0.007, 0.0095, indica),
         grain_width_m=mix(0.0037, 0.003, indica) * between(0.95, 1.15),
         awn_m=between(0.008, 0.035) if rng.random() < 0.12 else 0.0,
         grain_rgb=tuple(grain),
         grain_variation=between(0.05, 0.5),
         wind_azimuth=between(0, 2 * np.pi),
-        combing=between(0, 1.3) ** 2,
+        combing=between(0, 1.4) ** 2,
     )
 
 

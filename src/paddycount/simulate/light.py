@@ -30,9 +30,9 @@ def random_light(rng: Rng, *, hard_sun_share: float) -> Light:
     return Light(
         zenith=rng.uniform(0.15, 0.95) if sunny else rng.uniform(0, 0.4),
         azimuth=rng.uniform(0, 2 * np.pi),
-        sun=rng.uniform(1.5, 5) if sunny else rng.uniform(0.3, 1.2),
-        gloss=rng.uniform(0.1, 0.7) ** 2,
-        extinction_per_m=rng.uniform(2.8, 7),
+        sun=rng.uniform(1.5, 6) if sunny else rng.uniform(0.3, 1.2),
+        gloss=rng.uniform(0.1, 0.75) ** 2,
+        extinction_per_m=rng.uniform(3, 9 if sunny else 7),
     )
 
 

@@ -150,6 +150,7 @@ def _leaves(
     colours = crop.leaf_colour * np.exp(
         0.15 * normal(rng, count, 1, 1) + normal(rng, count, 1, 1) * single([0.14, 0, -0.06])
     )
+    colours = colours * (0.75 + 0.4 * s)[:, None]
     pale = crop.pale_tips * uniform(rng, 0, 1.4, count, 1) * s**3
     colours = mix(colours, _PALE_TIP, pale.clip(0, 1)[..., None])
     # Leaves die back from the tip, the lowest first.
@@ -185,7 +186,10 @@ def _panicles(
     tangents = heading(s.reshape(count, branches * beads)).reshape(count, branches, beads, 3)
     spread = crop.branch_spread * np.exp(0.35 * normal(rng, count, 1, 1, 1))
     tangents += spread * normal(rng, count, branches, 1, 3)
-    tangents[..., 2] -= crop.branch_sag * uniform(rng, 0.3, 1.3, count, branches, 1) * q
+    # Heavy branches hang from the arch like the teeth of a comb, and swing to one side.
+    pull = direction(np.pi - 0.3 * crop.combing, crop.wind_azimuth) + 0.35 * normal(rng, count, 3)
+    sag = crop.branch_sag * uniform(rng, 0.5, 1.3, count, branches, 1) * q
+    tangents += sag[..., None] * pull[:, None, None]
     tangents = unit(tangents)
     start = rachis[:, node] + 0.002 * normal(rng, count, branches, 3)
     centres = _trace(start, tangents, reach * length[:, None])

@@ -90,7 +90,7 @@ def render(
     midrib = 1 + 0.3 * (1 - 6 * np.abs(across)).clip(0)
     relief = np.where(panicles < 0, midrib, 1.2 - 0.45 * across**2 - 0.25 * along**2)
     side = table("fold").take(organ) * (3 * across).clip(-1, 1)
-    sun *= light.sun * (0.35 + 0.65 * np.sqrt(sky))
+    sun *= light.sun * (0.15 + 0.85 * np.sqrt(sky))
     glint = graded(table("glint")) * (1 + 2 * side).clip(0) * (sun + 0.25 * sky)
     direct = sun * np.where(bare, 0.7, graded(table("diffuse")) * (1 + side))
     scattered = np.sqrt(sky) * (1 + light.sun)

@@ -37,7 +37,7 @@ def random_sensor(rng: Rng, gsd_mm: float) -> Sensor:
         white_balance=tuple(np.exp(rng.normal(0, (0.07, 0.02, 0.13)))),
         contrast=rng.uniform(1.0, 1.5),
         saturation=rng.uniform(0.72, 1.08),
-        haze=0.03 * rng.random() ** 4,
+        haze=0.02 * rng.random() ** 6,
         blur_px=rng.uniform(0.65, 1.1) if enlarged else rng.uniform(0.25, 0.55),
         sharpening=rng.uniform(0.1, 1.0) * (1.4 if enlarged else 0.8),
         noise=rng.uniform(0.3, 2 if enlarged else 4),

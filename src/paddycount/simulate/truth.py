@@ -10,9 +10,9 @@ from paddycount.boxes import Boxes
 from paddycount.simulate.arrays import Array, single
 from paddycount.simulate.render import Rendering
 
-_DARK = 48  # of 255
-_LEAST_MM2, _LEAST_PX = 110, 4  # about five grains
-_PLAIN_MM2, _LEAST_SHARE = 420, 0.11  # a smaller patch must be a fair share of its panicle
+_DARK, _DARK_SHARE = 45, 0.55  # of 255, and of the mean brightness
+_LEAST_MM2, _LEAST_PX = 125, 4  # about five grains
+_PLAIN_MM2, _LEAST_SHARE = 600, 0.13  # a smaller patch must be a fair share of its panicle
 _STRAY_SHARE = 0.015  # a lone grain glimpsed far from the rest does not stretch the box
 
 
@@ -28,14 +28,15 @@ def sight(rendering: Rendering, pixels: Array) -> Sighting:
     fine_height, fine_width = rendering.panicles.shape
     zoom = fine_width / width
     brightness = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (fine_width, fine_height))
-    shown = (rendering.panicles >= 0) & (brightness > _DARK)
+    dark = max(_DARK, _DARK_SHARE * float(brightness.mean()))
+    shown = (rendering.panicles >= 0) & (brightness > dark)
     where = np.flatnonzero(shown)
     panicle = rendering.panicles.take(where)
 
     total = len(rendering.unhidden_px)
     area_px = np.bincount(panicle, minlength=total)
     pixel_mm = 1000 * rendering.depth_m.take(where) / rendering.focal_px
-    clarity = ((single(brightness.take(where)) - _DARK) / 35).clip(0, 1)
+    clarity = ((single(brightness.take(where)) - dark) / 35).clip(0, 1)
     area_mm2 = np.bincount(panicle, clarity * pixel_mm**2, total)
     telling = (area_mm2 > _PLAIN_MM2) | (area_px > _LEAST_SHARE * rendering.unhidden_px)
     seen = np.flatnonzero(telling & (area_mm2 > _LEAST_MM2) & (area_px >= _LEAST_PX * zoom**2))
