@@ -1,22 +1,24 @@
 """Panicles per plot, and the table of them."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from paddycount.errors import InputError, UsageError
+from paddycount.field.ground import Ground
 from paddycount.field.plots import PlotMap
 from paddycount.tables import Cell, write_csv
-
-if TYPE_CHECKING:
-    from paddycount.field.ground import Ground
+from paddycount.tables.ids import free_name
 
 MIN_COVERED = 0.5  # under this, the part seen does not speak for the plot
+_MIN_OVERLAP = 0.02  # of a plot's area; outlines drawn by hand overlap by less
+_POINTS_AT_ONCE = 100_000
 PLOTS_CSV_COLUMNS = (
     *("plot", "count", "area_m2", "covered", "density_per_m2"),
     *("density_low", "density_high", "status"),
@@ -36,7 +38,7 @@ class PlotCount:
     density_per_m2: float | None = None
     density_low: float | None = None
     density_high: float | None = None
-    status: str = "ok"
+    status: str = "ok"  # or why something is empty, or which plot shares its panicles
 
     def row(self) -> dict[str, Cell]:
         """The plot's line in plots.csv."""
@@ -44,8 +46,129 @@ class PlotCount:
 
 
 def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[PlotCount]:
-    raise NotImplementedError
+    """Count the panicles whose centres lie in each plot, `buffer_m` or more inside its edge.
+
+    Overlapping plots each count the panicles that they share, so their sum is no total.
+    """
+    if not buffer_m >= 0:
+        raise UsageError(f"the plot buffer is metres inward, so it cannot be {buffer_m}")
+    drawn = shapely.make_valid([plot.outline for plot in plots.to_crs(ground.crs).plots])
+    outlines = shapely.buffer(drawn, -buffer_m, join_style="mitre") if buffer_m else drawn
+    if buffer_m and shapely.is_empty(outlines).all() and not shapely.is_empty(drawn).all():
+        raise UsageError(f"a plot buffer of {buffer_m} m leaves nothing of any plot")
+
+    areas_m2 = _areas_within(outlines, ground.covered)
+    unassignable = [
+        ground.why_no_plots(width_m) if width_m > 0 else None for width_m in _widths_m(drawn)
+    ]
+    if not (areas_m2.any() or any(unassignable) or ground.covered.is_empty):
+        raise InputError(_why_none_on_imagery(drawn, ground.covered))
+    counts = _points_within(outlines, ground.points)
+    overlapped = _overlapped(outlines)
+    names = _column_names(plots.plots[0].attributes)
+
+    results = []
+    for index, plot in enumerate(plots.plots):
+        attributes = {names[name]: cell for name, cell in plot.attributes.items()}
+        result = PlotCount(plot.id, outlines[index], attributes)
+        if reason := unassignable[index]:
+            result = replace(result, status=reason)
+        elif outlines[index].is_empty and not drawn[index].is_empty:
+            result = replace(result, status="narrower than the buffer")
+        else:
+            result = _measured(result, int(counts[index]), float(areas_m2[index]), ground)
+        if result.status == "ok" and index in overlapped:
+            result = replace(result, status=f"overlaps plot {plots.plots[overlapped[index]].id}")
+        results.append(result)
+    return results
 
 
 def write_plot_counts(path: Path, counts: Sequence[PlotCount]) -> None:
     write_csv(path, list(counts[0].row()), (count.row() for count in counts))
+
+
+def _measured(plot: PlotCount, count: int, area_m2: float, ground: Ground) -> PlotCount:
+    covered = round(area_m2 / plot.outline.area, 3) if area_m2 else 0.0
+    if not covered:
+        status = "no imagery was counted" if ground.covered.is_empty else "off the imagery"
+        return replace(plot, area_m2=0.0, covered=0.0, status=status)
+    plot = replace(plot, count=count, area_m2=round(area_m2, 4), covered=covered)
+    if covered < MIN_COVERED:
+        return replace(plot, status="under half covered")
+    density = count / area_m2
+    return replace(
+        plot,
+        density_per_m2=round(density, 2),
+        density_low=round(density / (1 + ground.area_error), 2),
+        density_high=round(density / (1 - ground.area_error), 2),
+    )
+
+
+def _column_names(names: Iterable[str]) -> dict[str, str]:
+    """Names that collide with none of ours, and that Field Book imports as they are.
+
+    Field Book refuses a column called `id`, and drops brackets and quotes from names.
+    """
+    renamed: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"""[][`"']""", "", name).strip() or "column"
+        renamed[name] = free_name(plain, [*PLOTS_CSV_COLUMNS, "id", *renamed.values()], "plot_")
+    return renamed
+
+
+def _points_within(outlines: Outlines, points: NDArray[np.float64]) -> NDArray[np.intp]:
+    tree = shapely.STRtree(outlines)
+    shapely.prepare(outlines)
+    counts = np.zeros(len(outlines), np.intp)
+    for start in range(0, len(points), _POINTS_AT_ONCE):
+        # The nudge gives a panicle on the line between two plots to exactly one of them.
+        batch = points[start : start + _POINTS_AT_ONCE] + np.array([1e-7, 1.7e-7])
+        point, plot = tree.query(shapely.points(batch))
+        inside = shapely.contains_xy(outlines[plot], batch[point])
+        counts += np.bincount(plot[inside], minlength=len(outlines))
+    return counts
+
+
+def _areas_within(outlines: Outlines, covered: shapely.Geometry) -> NDArray[np.float64]:
+    """Halves the plots and crops `covered` to each half: its edge may have 100,000 vertices."""
+    areas = np.zeros(len(outlines))
+    bounds = shapely.bounds(outlines)
+    pending = [(np.flatnonzero(~shapely.is_empty(outlines)), covered)]
+    while pending:
+        group, region = pending.pop()
+        if len(group) < 4 or shapely.get_num_coordinates(region) < 100:
+            areas[group] = shapely.area(shapely.intersection(outlines[group], region))
+            continue
+        order = np.argsort(bounds[group, np.ptp(bounds[group, :2], axis=0).argmax()])
+        for half in np.array_split(group[order], 2):
+            box = shapely.box(*bounds[half, :2].min(axis=0), *bounds[half, 2:].max(axis=0))
+            parts = shapely.get_parts(region & box)  # with lines, where they only touch
+            pending.append((half, shapely.MultiPolygon([part for part in parts if part.area])))
+    return areas
+
+
+def _widths_m(outlines: Outlines) -> NDArray[np.float64]:
+    """The short side of the smallest rectangle around each, from its area and perimeter."""
+    boxes = shapely.oriented_envelope(outlines)
+    mean_side = shapely.length(boxes) / 4
+    return np.asarray(mean_side - np.sqrt((mean_side**2 - shapely.area(boxes)).clip(0)))
+
+
+def _overlapped(outlines: Outlines) -> dict[int, int]:
+    """For each plot that overlaps others, one of them."""
+    one, other = shapely.STRtree(outlines).query(outlines, predicate="intersects")
+    one, other = one[one != other], other[one != other]
+    shared_m2 = shapely.area(shapely.intersection(outlines[one], outlines[other]))
+    matters = shared_m2 > _MIN_OVERLAP * shapely.area(outlines[one])
+    return dict(zip(one[matters].tolist(), other[matters].tolist(), strict=True))
+
+
+def _why_none_on_imagery(outlines: Outlines, covered: shapely.Geometry) -> str:
+    distance_m = shapely.distance(shapely.geometrycollections(outlines), covered.convex_hull)
+    if distance_m == 0:
+        where = "they lie in its gaps"
+    elif distance_m < 100_000:
+        where = f"the nearest is {distance_m:,.0f} m away"
+    else:  # also NaN; the local projection measures nothing this far out
+        where = "they are over 100 km away"
+    return f"no plot lies on the imagery: {where}; check the plot file and its CRS"

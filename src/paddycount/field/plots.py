@@ -1,5 +1,6 @@
 """A trial's plots: their outlines, IDs and other columns, read from a plot file."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,16 @@ from pyproj.exceptions import ProjError
 
 from paddycount.errors import InputError, UsageError
 from paddycount.field.features import read_features
-from paddycount.tables.ids import ID_COLUMNS, PLOT_COLUMNS, columns_named, name_key, repeated, some
+from paddycount.files import replacing
+from paddycount.tables.ids import (
+    ID_COLUMNS,
+    PLOT_COLUMNS,
+    columns_named,
+    free_name,
+    name_key,
+    repeated,
+    some,
+)
 
 MAX_PLOTS = 100_000
 
@@ -82,6 +92,38 @@ def read_plots(
     return PlotMap(crs, plots, tuple(f"{path.name}: {note}" for note in notes))
 
 
+def write_plots(path: Path | str, plots: PlotMap) -> None:
+    """Write a GeoPackage or GeoJSON file whose column `plot` holds the IDs, as text."""
+    import pyogrio.raw  # loads GDAL
+
+    path = Path(path)
+    driver = {".gpkg": "GPKG", ".geojson": "GeoJSON"}.get(path.suffix.lower())
+    if driver is None:
+        raise UsageError(f"{path}: plots are written as .gpkg or .geojson")
+    if driver == "GeoJSON" and plots.crs.to_epsg(min_confidence=100) is None:
+        plots = plots.to_crs("EPSG:4326")  # GeoJSON can name a CRS only by its code
+    columns = {"plot": [plot.id for plot in plots.plots]}
+    for name in plots.plots[0].attributes:
+        free = free_name(name, [*columns, "fid", "geom"], "plot_")  # GeoPackage's own two
+        columns[free] = [plot.attributes[name] for plot in plots.plots]
+    outlines = [plot.outline for plot in plots.plots]
+    is_multi = any(outline.geom_type != "Polygon" for outline in outlines)
+    file = io.BytesIO()
+    pyogrio.raw.write(
+        file,
+        shapely.to_wkb(outlines),
+        [np.array(cells, dtype=object) for cells in columns.values()],
+        list(columns),
+        layer="plots",
+        driver=driver,
+        geometry_type="MultiPolygon" if is_multi else "Polygon",
+        promote_to_multi=is_multi,
+        crs=plots.crs.to_wkt(),
+    )
+    with replacing(path) as partial:
+        partial.write_bytes(file.getvalue())
+
+
 def _checked_crs(path: Path, declared: str | None, bounds: Sequence[float]) -> CRS:
     advice = "set its CRS in a GIS and save it again"
     try:
@@ -97,7 +139,7 @@ def _checked_crs(path: Path, declared: str | None, bounds: Sequence[float]) -> C
             f"{path}: has no CRS that fits it: ({west:.8g}, {south:.8g}) is not a longitude "
             f"and latitude; {advice}"
         )
-    return crs.to_2d()
+    return crs
 
 
 def _choose_id_column(path: Path, columns: dict[str, list[str]], wanted: str | None) -> str | None:
