@@ -26,7 +26,7 @@ class Crop:
     leaf_width_m: float = 0.013
     leaf_angle: float = 0.35
     leaf_curve: float = 0.5
-    leaf_rgb: tuple[float, ...] = (78, 132, 60)
+    leaf_rgb: tuple[float, ...] = (86, 132, 62)
     pale_tips: float = 0.15
     senescence: float = 0.1
     headed: float = 1.0  # share of tillers
@@ -40,7 +40,7 @@ class Crop:
     grain_length_m: float = 0.0075
     grain_width_m: float = 0.0035
     awn_m: float = 0.0
-    grain_rgb: tuple[float, ...] = (216, 198, 112)
+    grain_rgb: tuple[float, ...] = (214, 188, 104)
     grain_variation: float = 0.25
     wind_azimuth: float = 0.0
     combing: float = 0.3  # how far organs turn to follow the wind

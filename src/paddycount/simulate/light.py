@@ -14,11 +14,11 @@ from paddycount.simulate.polygons import fill_highest
 class Light:
     """The defaults are hazy sun."""
 
-    zenith: float = 0.5
+    zenith: float = 0.25
     azimuth: float = 4.0
     sun: float = 0.7  # against a sky of 1
     gloss: float = 0.1
-    extinction_per_m: float = 4.5
+    extinction_per_m: float = 3.8
 
     @property
     def towards_sun(self) -> Array:

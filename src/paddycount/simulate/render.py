@@ -120,7 +120,7 @@ def _place_on_organ(
 
 
 def _pair(ends: Array) -> Array:
-    return np.stack([ends[0] + ends[1], ends[1] - ends[0]]) / 2
+    return single(np.stack([ends[0] + ends[1], ends[1] - ends[0]]) / 2)
 
 
 def _blade_shapes(blades: Blades, light: Light, camera: Pinhole) -> _Shapes:

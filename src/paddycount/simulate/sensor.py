@@ -14,7 +14,7 @@ class Sensor:
     contrast: float = 1.15
     saturation: float = 1.0
     haze: float = 0.0
-    blur_px: float = 0.45
+    blur_px: float = 0.55
     sharpening: float = 0.4
     noise: float = 1.5  # of 255
 
