@@ -1,11 +1,124 @@
 """Layers for a GIS: a GeoPackage of panicles, plots and footprints, and a density GeoTIFF."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyogrio.raw
+import rasterio
+import shapely
+from numpy.typing import NDArray
+from pyogrio.errors import DataLayerError, DataSourceError
 
 from paddycount.field.ground import Ground
 from paddycount.field.plot_counts import PlotCount
+from paddycount.files import replacing
+from paddycount.report.density_grid import density_grid
+
+LAYER_FILES = ("layers.gpkg", "density.tif")
+MAX_DENSITY_CELLS = 4_000_000
+NO_DENSITY = -9999.0
+
+_POINTS_PER_BATCH = 50_000  # a shapely point takes several times the memory of its WKB
+
+Columns = Mapping[str, NDArray[Any]]
 
 
 def write_layers(folder: Path, ground: Ground, plots: Sequence[PlotCount] = ()) -> list[Path]:
-    return []
+    """Return the files written. Density needs a total and a scale; an earlier one is removed."""
+    geopackage, geotiff = (folder / name for name in LAYER_FILES)
+    with replacing(geopackage) as partial:
+        try:
+            _write_geopackage(partial, ground, plots)
+        except (DataLayerError, DataSourceError) as error:
+            raise OSError(f"{geopackage}: cannot be written ({error})") from error
+    if ground.area_m2 is None:
+        geotiff.unlink(missing_ok=True)
+        return [geopackage]
+    with replacing(geotiff) as partial:
+        partial.write_bytes(_density_geotiff(ground))
+    return [geopackage, geotiff]
+
+
+def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) -> None:
+    def write(layer: str, kind: str, wkb: NDArray[Any], columns: Columns) -> None:
+        pyogrio.raw.write(
+            str(path.absolute()),
+            wkb,
+            [np.ma.getdata(column) for column in columns.values()],
+            list(columns),
+            field_mask=[np.ma.getmaskarray(column) for column in columns.values()],
+            layer=layer,
+            driver="GPKG",
+            geometry_type=kind,
+            crs=ground.crs.to_wkt(),
+            dataset_options={"VERSION": "1.2"},  # older QGIS warns of later versions
+            layer_options={
+                "FID": _unused("fid", columns),
+                "GEOMETRY_NAME": _unused("geom", columns),
+            },
+        )
+
+    names = np.array(ground.images, object)
+    write("footprints", "MultiPolygon", _polygon_wkb(ground.footprints), {"image": names})
+    if plots:
+        outlines = _polygon_wkb([plot.outline for plot in plots])
+        write("plots", "MultiPolygon", outlines, _plot_columns(plots))
+    if not ground.covered.is_empty:
+        batches = np.array_split(ground.points, len(ground.points) // _POINTS_PER_BATCH + 1)
+        points = np.concatenate([shapely.to_wkb(shapely.points(batch)) for batch in batches])
+        columns = {
+            "image": names[ground.image_index],
+            "score": ground.scores.astype(float).round(3),
+        }
+        # The name keeps anyone from summing points that overlapping photos each contributed.
+        write("panicles_may_repeat" if ground.no_total else "panicles", "Point", points, columns)
+
+
+def _polygon_wkb(shapes: Sequence[shapely.Geometry]) -> NDArray[Any]:
+    polygons = ([p for p in shapely.get_parts(shape) if p.area > 0] for shape in shapes)
+    return np.array([shapely.MultiPolygon(p).wkb if p else None for p in polygons], object)
+
+
+def _plot_columns(plots: Sequence[PlotCount]) -> Columns:
+    """plots.csv's columns, typed so that a GIS can colour by them; unknown is NULL."""
+    rows = [plot.row() for plot in plots]
+    columns: dict[str, NDArray[Any]] = {}
+    for name in rows[0]:
+        cells = [row[name] for row in rows]
+        if any(isinstance(cell, str) for cell in cells):
+            column: NDArray[Any] = np.array(cells, object)
+        else:
+            numbers = np.array([cell or 0 for cell in cells], int if name == "count" else float)
+            column = np.ma.MaskedArray(numbers, [cell is None for cell in cells])
+        columns[_unused(name, columns)] = column
+    return columns
+
+
+def _unused(name: str, columns: Columns) -> str:
+    """SQLite takes names that differ only in case as the same."""
+    while name.lower() in map(str.lower, columns):
+        name += "_"
+    return name
+
+
+def _density_geotiff(ground: Ground) -> bytes:
+    """Built in memory, because GDAL does not raise when a disk fills as it closes a file."""
+    grid = density_grid(ground, MAX_DENSITY_CELLS)
+    height, width = grid.per_m2.shape
+    with rasterio.MemoryFile() as memory:
+        with memory.open(
+            driver="GTiff",
+            width=width,
+            height=height,
+            count=1,
+            dtype="float32",
+            crs=ground.crs.to_wkt(),
+            transform=grid.transform,
+            nodata=NO_DENSITY,
+            compress="deflate",
+        ) as dataset:
+            dataset.write(np.nan_to_num(grid.per_m2, nan=NO_DENSITY), 1)
+            dataset.set_band_description(1, "visible panicles per m2")
+        return bytes(memory.read())

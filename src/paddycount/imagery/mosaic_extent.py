@@ -1,0 +1,121 @@
+"""Where a mosaic lies on the earth, and which of its pixels hold imagery."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import rasterio
+import rasterio.features
+import shapely
+import shapely.affinity
+from affine import Affine
+from numpy.typing import NDArray
+from pyproj import CRS, Geod, Transformer
+
+from paddycount.imagery.mosaic_chunks import Chunk, Level, power_of_two_above, shrunk
+from paddycount.imagery.raster import Pixels, Window
+
+THUMBNAIL_PX = 2048
+MAX_OUTLINE_STEP_PX = 8  # of the full-size image
+_SPECK_STEPS = 16  # a smaller hole is a black shadow, not a gap in the imagery
+
+
+@dataclass(frozen=True)
+class MosaicExtent:
+    """All that is needed of a mosaic once it is counted. Survives a round trip through JSON."""
+
+    crs: str | None  # WKT
+    transform: tuple[float, ...]  # from pixels to the CRS, as `Affine`'s first six
+    outline: str  # of the imagery, in pixels, as WKT
+    valid_pixels: float
+    area_m2: float | None
+
+    def locate(self, pixels: NDArray[np.floating], crs: CRS | str) -> NDArray[np.float64]:
+        """(n, 2) pixel positions as east and north in another CRS."""
+        a, b, c, d, e, f = self.transform
+        x, y = np.asarray(pixels, np.float64).T
+        transformer = Transformer.from_crs(self.crs, crs, always_xy=True)
+        return np.column_stack(transformer.transform(a * x + b * y + c, d * x + e * y + f))
+
+
+class Georeference(NamedTuple):
+    crs: str
+    pixel_area_m2: float
+    pixel_aspect: float  # the long side over the short, on the ground
+
+
+def read_georeference(dataset: rasterio.DatasetReader) -> Georeference | None:
+    """A pixel is measured on the ellipsoid, whatever the CRS's unit or distortion.
+
+    None without a CRS that is tied to the earth: a stitcher's local metres can be of any size.
+    """
+    if not dataset.crs or dataset.transform.is_identity:
+        return None
+    crs = CRS.from_wkt(dataset.crs.to_wkt(version="WKT2_2019")).to_2d()
+    if not (crs.is_projected or crs.is_geographic):
+        return None
+    step = 100
+    x, y = dataset.width / 2, dataset.height / 2
+    a, b, c, d, e, f = dataset.transform[:6]
+    columns, rows = np.array([x, x + step, x]), np.array([y, y, y + step])
+    to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    lon, lat = to_degrees.transform(a * columns + b * rows + c, d * columns + e * rows + f)
+    azimuths, _, lengths = Geod(ellps="WGS84").inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
+    area_m2 = lengths.prod() / step**2 * abs(math.sin(math.radians(azimuths[0] - azimuths[1])))
+    if not area_m2 > 0:
+        raise ValueError(f"its coordinates do not fit its CRS, {crs.name}")
+    return Georeference(crs.to_wkt(), float(area_m2), float(lengths.max() / lengths.min()))
+
+
+class Coverage:
+    """The imagery's outline and a thumbnail, gathered from one level's chunks as they are read.
+
+    A mosaic with no overviews is thus decompressed only once. The result depends on the file
+    alone, and not on the order or the zoom of the reading.
+    """
+
+    def __init__(self, levels: list[Level]) -> None:
+        self._full_size = full = levels[0].size
+        step = min(MAX_OUTLINE_STEP_PX, power_of_two_above(max(full) / THUMBNAIL_PX))
+        fine_enough = [level for level in levels if level.size.width >= full.width // step]
+        self.level = min(fine_enough, key=lambda level: level.size.width)
+        self._step = power_of_two_above(0.99 * step * self.level.size.width / full.width)
+        self._shrink = power_of_two_above(max(self.level.size) / THUMBNAIL_PX)
+        width, height = (-(-side // self._shrink) for side in self.level.size)
+        self.thumbnail: Pixels = np.zeros((height, width, 3), np.uint8)
+        self._outlines: dict[Window, shapely.Geometry] = {}
+
+    def missing(self) -> list[Window]:
+        windows = self.level.chunks_under(Window(0, 0, *self.level.size))
+        return [window for window in windows if window not in self._outlines]
+
+    def add(self, window: Window, chunk: Chunk | None) -> None:
+        if window in self._outlines:
+            return
+        if chunk is None:
+            self._outlines[window] = shapely.Polygon()
+            return
+        small = shrunk(chunk.pixels, self._shrink)
+        left, top = window.left // self._shrink, window.top // self._shrink
+        self.thumbnail[top : top + small.shape[0], left : left + small.shape[1]] = small
+        outline = shapely.box(*window)
+        if chunk.mask is not None:
+            outline &= self._trace(window, chunk.mask)
+        self._outlines[window] = outline
+
+    def outline(self) -> shapely.Geometry:
+        """In pixels of the full-size image."""
+        parts = shapely.get_parts([self._outlines[window] for window in sorted(self._outlines)])
+        whole = shapely.union_all(parts[shapely.area(parts) > 0]).simplify(0)
+        x, y = (full / part for full, part in zip(self._full_size, self.level.size, strict=True))
+        return shapely.affinity.scale(whole, x, y, origin=(0, 0))
+
+    def _trace(self, window: Window, mask: NDArray[np.uint8]) -> shapely.Geometry:
+        valid = (shrunk(mask, self._step) > 127).astype(np.uint8)
+        if valid.size > _SPECK_STEPS:
+            valid = rasterio.features.sieve(valid, _SPECK_STEPS)
+        to_level = Affine(self._step, 0, window.left, 0, self._step, window.top)
+        traced = rasterio.features.shapes(valid, mask=valid, transform=to_level)
+        parts = [shapely.geometry.shape(shape) for shape, _ in traced]
+        return shapely.make_valid(shapely.MultiPolygon(parts))
