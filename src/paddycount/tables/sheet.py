@@ -98,7 +98,7 @@ class Sheet:
         """A note on the rows that `match` found no plot for, if there are any."""
         rows = [row for row, plot in enumerate(plots) if plot is None]
         names = [self.columns[column][row] or f"line {self.lines[row]}" for row in rows]
-        return [f"{self.path.name}: rows that match no plot: {some(names)}"] if names else []
+        return [f"{self.path.name}: rows that match nothing: {some(names)}"] if names else []
 
     @cached_property
     def _decimal_marks(self) -> set[str]:

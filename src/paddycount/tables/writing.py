@@ -1,6 +1,7 @@
 """Writing CSV in which users' text stays text when a spreadsheet opens it."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
@@ -31,6 +32,13 @@ def write_csv(
         writer.writerow(map(_guard, columns))
         for row in rows:
             writer.writerow(map(_guard, map(row.get, columns) if isinstance(row, Mapping) else row))
+
+
+def csv_line(cells: Iterable[Cell]) -> str:
+    """One row as `write_csv` writes it, with its line end."""
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_guard, cells))
+    return line.getvalue()
 
 
 def _guard(cell: Cell) -> Cell:
