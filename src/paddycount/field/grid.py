@@ -172,7 +172,7 @@ def _spans(count: int, side_m: float, alley_m: float, what: str) -> NDArray[np.f
     if not (alley_m >= 0 and plot_m > 0):
         raise UsageError(f"{count} {what} with {alley_m} m alleys do not fit in {side_m:.2f} m")
     starts_m = np.arange(count) * (plot_m + alley_m)
-    return np.column_stack([starts_m, starts_m + plot_m]) / side_m
+    return np.column_stack([starts_m / side_m, (starts_m + plot_m) / side_m])
 
 
 def join_sheet(plots: PlotMap, path: Path | str, id_column: str | None = None) -> PlotMap:
@@ -181,7 +181,7 @@ def join_sheet(plots: PlotMap, path: Path | str, id_column: str | None = None) -
     column, matches = sheet.match((plot.id for plot in plots.plots), id_column)
     rows = sheet.rows_by_plot(column, matches)
     taken = ["plot", *plots.plots[0].attributes]
-    added = {}
+    added: dict[str, list[str]] = {}
     for name, cells in sheet.columns.items():
         if name != column:
             added[free_name(name, [*taken, *added], "sheet_")] = cells
