@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from paddycount.cli.plots import plots
+from paddycount.cli.season import season
+from paddycount.cli.yields import yield_
 from paddycount.errors import PaddycountError, UsageError
 
 app = typer.Typer(
@@ -12,6 +15,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(plots)
+app.command("yield")(yield_)
+app.command()(season)
 
 
 def main() -> None:

@@ -1,0 +1,83 @@
+import csv
+from datetime import date, timedelta
+
+import pytest
+from run_tables import plot_run, sheet
+
+from paddycount.cli.main import main
+from paddycount.field.plots import read_plots
+
+HOSTILE = ["=1+1", "<b>x</b>"]
+PANICLE = ["--spikelets", "100+-10", "--filled", "80%", "--grain-weight", "25"]
+
+
+@pytest.fixture
+def paddycount(monkeypatch, capsys):
+    def call(*arguments):
+        monkeypatch.setattr("sys.argv", ["paddycount", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return call
+
+
+def table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_plots(paddycount, tmp_path):
+    out, trial = tmp_path / "new" / "plots.gpkg", sheet(tmp_path, "plot,fid\n007,a\n008,b\n")
+    call = ["plots", "--ranges", 2, "--columns", 4, "--sheet", trial, "--out", out]
+    for corner in ("-90.4,38.8", "-90.3999,38.8", "-90.3999,38.8001"):
+        call += ["--corner", corner]
+    assert paddycount(*call)[0] == 0
+    last = read_plots(out).plots[-1]
+    assert (last.id, last.attributes) == ("008", {"range": "2", "column": "1", "plot_fid": "b"})
+    assert paddycount(*call)[0] == 2
+    assert paddycount(*call, "--overwrite")[0] == 0
+
+
+def test_yield(paddycount, tmp_path):
+    run = plot_run(tmp_path, dict(zip([*HOSTILE, "3"], [240, 160, 200], strict=True)))
+    quadrats = sheet(tmp_path, "plot,density\n=1+1,310\n<b>x</b>,200\n3,240\n")
+    status, said = paddycount("yield", run, *PANICLE, "--quadrats", quadrats)
+    assert status == 0
+    assert "5.00 t/ha" in said
+    assert "R² = 0.97" in said  # 1 − 200 / 6200
+    first = table(run / "yield.csv")[0]
+    assert (first["plot"], first["yield_t_ha"]) == ("'=1+1", "6.0")
+    page = (run / "yield.html").read_text("utf-8")
+    assert "R² = 0.97" in page
+    assert "<b>x</b>" not in page
+    assert paddycount("yield", run, *PANICLE, "--visible-share", "0.5")[0] == 0
+    assert paddycount("yield", run, *PANICLE)[0] == 2
+
+
+def test_yield_keeps_the_users_own_table(paddycount, tmp_path):
+    own = sheet(plot_run(tmp_path, {"1": 200}), "plot,yield_t_ha\n1,6.5\n", "yield.csv")
+    assert paddycount("yield", tmp_path, *PANICLE, "--visible-share", "0.8")[0] == 2
+    assert table(own) == [{"plot": "1", "yield_t_ha": "6.5"}]
+
+
+def test_season(paddycount, tmp_path):
+    runs = [
+        plot_run(
+            tmp_path / str(n),
+            {HOSTILE[0]: density, HOSTILE[1]: 300, "off": None},
+            date(2024, 8, 10) + timedelta(5 * n),
+        )
+        for n, density in enumerate([0, 20, 150, 280, 300, 300, 200])
+    ]
+    out = tmp_path / "season"
+    status, said = paddycount("season", *runs, "--out", out)
+    assert status == 0
+    assert "1 of 3 plots" in said
+    assert [(row["plot"], row["heading_date"]) for row in table(out / "heading.csv")] == [
+        ("'=1+1", "2024-08-20"),
+        ("<b>x</b>", ""),
+        ("off", ""),
+    ]
+    assert table(out / "season.csv")[2]["density_per_m2"] == "150"
+    assert "<b>x</b>" not in (out / "season.html").read_text("utf-8")
