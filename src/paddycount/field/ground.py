@@ -21,7 +21,7 @@ class Ground:
     footprints: tuple[Geometry, ...]  # one for each of `images`, counted or not
     covered: Geometry  # the ground that was counted; empty if none was
     position_error_m: float = 0.0  # bound on how far all of this may be from its true place
-    no_total: str | None = None  # why `points` may hold a panicle twice
+    no_total: str | None = None  # why `points` and `covered` leave out too much to be summed
     no_area: str | None = None  # why lengths are only a guess, so that there is no density
     area_error: float = 0.0  # bound on areas, as a share
 

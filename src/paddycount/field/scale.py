@@ -9,7 +9,7 @@ import numpy as np
 from paddycount.errors import UsageError
 from paddycount.imagery.camera import RTK_FLOAT_ERROR_M, Camera
 
-Source = Literal["gsd", "distance", "laser", "canopy-height", "overlap", "altitude"]
+Source = Literal["gsd", "distance", "laser", "canopy-height", "overlap", "altitude", "mosaic"]
 
 COARSEST_GSD_MM = 10.0
 STEEPEST_TILT_DEG = 15.0
@@ -100,7 +100,8 @@ def _range(camera: Camera, options: ScaleOptions, overlap: Range | None) -> Rang
         return Range(metres, math.hypot(error_m / metres, focal_error), source)
 
     if options.gsd_mm is not None:
-        return camera.lens and Range(options.gsd_mm / 1000 * camera.lens.focal_px, GSD_ERROR, "gsd")
+        lens = camera.lens
+        return Range(options.gsd_mm / 1000 * lens.focal_px, GSD_ERROR, "gsd") if lens else None
     if options.distance_m is not None:
         return stated(options.distance_m, DISTANCE_ERROR_M, "distance")
     if camera.laser_m is not None:

@@ -86,7 +86,7 @@ class Camera:
         def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
             return {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()}
 
-        nested = {
+        nested: dict[str, Any] = {
             "size": Size(*stored["size"]),
             "taken_at": stored["taken_at"] and datetime.fromisoformat(stored["taken_at"]),
             "lens": stored["lens"] and Lens(**with_tuples(stored["lens"])),
@@ -103,7 +103,7 @@ class Camera:
         return np.column_stack([y, x] if self.orientation > 4 else [x, y])
 
     def _axes(self) -> NDArray[np.float64]:
-        """Rows: the stored image's right, its down and the line of sight, as (east, north, down)."""
+        """Rows: the stored image's right, its down and the line of sight; see `rays`."""
         pitch_deg = -90 if self.pitch_deg is None else self.pitch_deg
         yaw, pitch, roll = map(math.radians, (self.yaw_deg or 0, pitch_deg, self.roll_deg))
         ahead = np.array([math.sin(yaw), math.cos(yaw), 0])
@@ -163,8 +163,9 @@ def _is_thermal(tags: Tags) -> bool:
     return (
         tags.text("ImageSource") == "InfraredCamera"
         or tags.text("Make").upper().startswith("FLIR")
-        or (tags.text("Model") in ("FLIR", "XT", "XT2", "XTS")
-        and max(tags.stored_size) <= 640)  # the XT2 also has a colour camera
+        or (
+            tags.text("Model") in ("FLIR", "XT", "XT2", "XTS") and max(tags.stored_size) <= 640
+        )  # the XT2 also has a colour camera
     )
 
 

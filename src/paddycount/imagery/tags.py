@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import TiffImageFile
 
 from paddycount.errors import InputError
 from paddycount.imagery.raster import Size
 
+_MAIN_TAGS = {ExifTags.Base[name].value: name for name in ("Make", "Model", "Orientation")}
 # XMP is scanned rather than parsed: real packets carry junk around and inside the XML.
 _XMP_ATTRIBUTE = re.compile(r"""\s[\w-]+:(\w+)\s*=\s*["']([^"'<]*)["']""")
 _XMP_ELEMENT = re.compile(r"<[\w-]+:(\w+)(?:\s[^<>]*)?>([^<]+)(?=</)")
@@ -52,18 +54,25 @@ class Tags:
 def read_tags(path: Path) -> Tags:
     try:
         with Image.open(path) as image:
-            # The base method: PNG's own decodes every pixel to look for EXIF behind them.
-            exif = Image.Image.getexif(image)
-            packet = image.info.get("xmp", b"")
-            xmp = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
-            values = dict(_XMP_ELEMENT.findall(xmp) + _XMP_ATTRIBUTE.findall(xmp))
-            values.update(_GDAL_ITEM.findall(str(exif.get(_GDAL_METADATA, ""))))
-            for directory, names in (
-                (exif, ExifTags.TAGS),
-                (exif.get_ifd(ExifTags.IFD.Exif), ExifTags.TAGS),
-                (exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPSTAGS),
-            ):
-                values.update({names[tag]: directory[tag] for tag in directory if tag in names})
-            return Tags(Size(*image.size), values)
+            return tags_of(image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: its tags cannot be read ({error})") from error
+
+
+def tags_of(image: Image.Image) -> Tags:
+    """The tags of an image that Pillow has opened and not yet loaded."""
+    # The base method: PNG's own decodes every pixel to look for EXIF behind them.
+    exif = Image.Image.getexif(image)
+    packet = image.info.get("xmp", b"")
+    xmp = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
+    values = dict(_XMP_ELEMENT.findall(xmp) + _XMP_ATTRIBUTE.findall(xmp))
+    values.update(_GDAL_ITEM.findall(str(exif.get(_GDAL_METADATA, ""))))
+    for directory, wanted in (
+        (exif, _MAIN_TAGS),
+        (exif.get_ifd(ExifTags.IFD.Exif), ExifTags.TAGS),
+        (exif.get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPSTAGS),
+    ):
+        values.update({wanted[tag]: directory[tag] for tag in directory if tag in wanted})
+    if isinstance(image, TiffImageFile):  # whose `size` Pillow has already turned upright
+        return Tags(Size(exif[ExifTags.Base.ImageWidth], exif[ExifTags.Base.ImageLength]), values)
+    return Tags(Size(*image.size), values)

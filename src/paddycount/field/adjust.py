@@ -1,0 +1,165 @@
+"""Fit the poses of a block of photos to their tie points, GPS and attitude tags, all at once.
+
+Both rays of a tie are followed down to one level plane. If the point stands above or below the
+plane, they land apart, but only along the baseline. So a miss across the baseline costs much, and a
+miss along it costs little: that is bundle adjustment with each point's height left loose, and with
+six unknowns a photo and none a point.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order
+from scipy.sparse.linalg import splu
+
+from paddycount.field.matching import MOST_TIES, Ties, fit_similarity
+from paddycount.field.pose import Plane, Pose, offsets, tilted
+
+Pair = tuple[int, int]
+Floats = NDArray[np.float64]
+
+# Standard deviations. Lengths are per metre of the camera's height.
+_LEAST_MISFIT = 0.002
+_RELIEF = 0.04
+_LOG_HEIGHT = 0.15
+_HEADING = math.radians(5)
+_TILT = math.radians(1)
+_UNKNOWN_ATTITUDE = 10  # times looser, where no tag gives the angle
+# Tolerances start wide and shrink, so that a rough start does not pass for a bad tie.
+_SLACK = (100, 30, 10, 5, 3, 2, 1, 1, 1, 1, 1, 1)
+_FALSE_TIE = 0.025  # a miss across the baseline that no sway explains
+_PAIRS_AT_ONCE = 500
+
+
+def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pose], Floats]:
+    """Better poses than the `tagged` ones, and for each link the share of its ties that fit them.
+
+    The links must join all the photos.
+    """
+    pairs = np.array(list(links))
+    seen = np.zeros((len(pairs), 2, MOST_TIES), complex)  # offsets in each photo of the pair
+    used = np.zeros((len(pairs), MOST_TIES), bool)
+    for row, ((a, b), ties) in enumerate(links.items()):
+        seen[row, 0, : len(ties)] = offsets(tagged[a].camera, ties[:, :2])
+        seen[row, 1, : len(ties)] = offsets(tagged[b].camera, ties[:, 2:])
+        used[row, : len(ties)] = True
+
+    # One row a photo: east, north, log of height, turn, tilt east, tilt north.
+    prior = np.array([(p.nadir.real, p.nadir.imag, math.log(p.height_m), 0, 0, 0) for p in tagged])
+    deviation = np.array([_deviations(pose) for pose in tagged])
+    state = _chain(prior, deviation, pairs, seen, used)
+    unknowns = (6 * pairs[:, :, None] + np.arange(6)).reshape(-1, 12)
+    cells = np.repeat(unknowns, 12, axis=1).ravel(), np.tile(unknowns, 12).ravel()
+    chunks = [slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(pairs), _PAIRS_AT_ONCE)]
+    misfit = 2 * _LEAST_MISFIT
+    for slack in _SLACK:
+        parts = [
+            _normal_equations(state[pairs[c]], seen[c], used[c], misfit, slack) for c in chunks
+        ]
+        blocks, slopes, misses = (np.concatenate(part) for part in zip(*parts, strict=True))
+        if slack < 10:  # wind sets how well the ties can fit
+            misfit = float(np.clip(1.48 * np.median(misses[used]), _LEAST_MISFIT, _FALSE_TIE))
+        off = state - prior
+        off[:, 3] = np.angle(np.exp(1j * off[:, 3]))
+        weight = 1 / (deviation**2 + (off / 3 / slack) ** 2)  # a tag can be plain wrong
+        normal = sparse.csc_array((blocks.ravel(), cells)) + sparse.diags_array(weight.ravel())
+        slope = np.bincount(unknowns.ravel(), slopes.ravel()) + (weight * off).ravel()
+        factors = splu(normal.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        step = factors.solve(slope).reshape(-1, 6)
+        step[:, 2:] = step[:, 2:].clip(-0.2, 0.2)
+        state -= step
+    poses = [
+        Pose(pose.camera, complex(x, y), math.exp(z), turn, complex(*tilt), misfit)
+        for pose, (x, y, z, turn, *tilt) in zip(tagged, state.tolist(), strict=True)
+    ]
+    return poses, (used & (misses < _FALSE_TIE)).sum(axis=1) / used.sum(axis=1)
+
+
+def _deviations(pose: Pose) -> tuple[float, ...]:
+    camera = pose.camera
+    assert camera.position is not None
+    gps_m = camera.position.error_m / 2
+    heading = _HEADING * (_UNKNOWN_ATTITUDE**2 if camera.yaw_deg is None else 1)
+    tilt = _TILT * (_UNKNOWN_ATTITUDE if camera.pitch_deg is None else 1)
+    return gps_m, gps_m, _LOG_HEIGHT, heading, tilt, tilt
+
+
+def _chain(
+    prior: Floats, deviation: Floats, pairs: NDArray[np.int64], seen: Plane, used: NDArray[np.bool_]
+) -> Floats:
+    """A first guess: hang each photo on one neighbour, then lay the whole on the tags."""
+    count = len(prior)
+    rows = sparse.csr_array((np.arange(1, len(pairs) + 1), tuple(pairs.T)), (count, count))
+    rows = (rows + rows.T).todok()
+    order, parents = breadth_first_order(rows.tocsr(), 0)
+    height = np.exp(prior[:, 2])
+    nadir, turn = np.zeros(count, complex), np.ones(count, complex)
+    for child in order[1:]:
+        parent = parents[child]
+        row = rows[parent, child] - 1
+        ends = seen[row][:, used[row]][:: 1 if pairs[row, 0] == parent else -1]
+        twist, shift = fit_similarity(*ends) or (1, 0)
+        turn[child] = turn[parent] * twist / abs(twist)
+        nadir[child] = nadir[parent] + height[parent] * turn[parent] * shift
+
+    gps = prior[:, 0] + 1j * prior[:, 1]
+    nadir -= nadir.mean()
+    by_gps = np.sum((gps - gps.mean()) * nadir.conj() / deviation[:, 0] ** 2)
+    # The likeliest bearing. No mean will do: editors turn photos half round and keep the tags.
+    bearings = np.exp(1j * np.radians(np.arange(360)))
+    off_compass = np.angle(bearings[:, None] * turn) / deviation[:, 3]
+    by_compass = -4.5 * np.log1p((off_compass / 3) ** 2).sum(axis=1)
+    north = bearings[((by_gps * bearings.conj()).real + by_compass).argmax()]
+    nadir = gps.mean() + north * nadir
+    return np.column_stack(
+        [nadir.real, nadir.imag, prior[:, 2], np.angle(north * turn), prior[:, 4:]]
+    )
+
+
+def _normal_equations(
+    state: Floats, seen: Plane, used: NDArray[np.bool_], misfit: float, slack: float
+) -> tuple[Floats, Floats, Floats]:
+    """For each pair: JᵀWJ (12, 12), JᵀWr (12,), and its ties' misses across the baseline."""
+    east, north, log_height, turn, tilt_east, tilt_north = np.moveaxis(state, 2, 0)[..., None]
+    tilt, spin = tilt_east + 1j * tilt_north, np.exp(1j * turn)  # (pairs, 2, 1)
+    level = tilted(seen, tilt)  # (pairs, 2, ties)
+    offset = spin * level
+    # Misses are divided by the height, or the fit would gain by shrinking the whole block.
+    unit_m = np.exp(log_height.mean(axis=1, keepdims=True))
+    height = np.exp(log_height) / unit_m
+    sign = np.array([1, -1])[:, None]
+    miss = (sign * ((east + 1j * north) / unit_m + height * offset)).sum(axis=1, keepdims=True)
+    # From the cameras, not the rays: with the rays' noise in it, the fit gains by flying higher.
+    baseline = (sign * offset).sum(axis=1, keepdims=True) - miss
+    along = np.exp(-1j * np.angle(baseline))  # turns the baseline onto the real axis
+
+    swing = spin / (1 - (seen * tilt.conj()).real)
+    d_offset = np.stack(
+        [1j * offset, swing * (1 + level * seen.real), swing * (1j + level * seen.imag)], axis=-1
+    )
+    d_place = np.stack(
+        np.broadcast_arrays(1 / unit_m, 1j / unit_m, height * offset - sign * miss / 2), axis=-1
+    )
+    jacobian = (sign * along)[..., None] * np.concatenate(
+        [d_place, height[..., None] * d_offset], -1
+    )
+    miss = miss * along
+    # The unknowns also turn the baseline itself, which matters for points far from the plane.
+    d_baseline = -jacobian
+    d_baseline[..., 3:] += (sign * along)[..., None] * d_offset
+    rise = miss.real * abs(baseline) / (abs(baseline) ** 2 + 0.01)
+    jacobian -= 1j * rise[..., None] * d_baseline.imag
+
+    # Cauchy weights. A tie that misses across the baseline is wrong, so it has no say along it.
+    miss = miss[:, 0]
+    trust = used / (1 + (miss.imag / (3 * misfit * slack)) ** 2)
+    relief = misfit**2 + (_RELIEF * abs(baseline[:, 0])) ** 2
+    weight = np.hstack([trust / (relief + (2 * miss.real / slack) ** 2), trust / misfit**2])
+    jacobian = jacobian.transpose(0, 1, 3, 2).reshape(len(seen), 12, -1)
+    rows = np.concatenate([jacobian.real, jacobian.imag], axis=2)  # (pairs, 12, 2 × ties)
+    weighted = rows * weight[:, None]
+    slopes = weighted @ np.hstack([miss.real, miss.imag])[..., None]
+    return weighted @ rows.transpose(0, 2, 1), slopes[..., 0], abs(miss.imag)

@@ -1,0 +1,53 @@
+"""Where a photo was taken from. Points on the ground are complex: east + north·i."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paddycount.imagery.camera import Camera
+
+Plane = NDArray[np.complex128]
+
+
+def offsets(camera: Camera, points_px: NDArray[Any]) -> Plane:
+    """What the pixels see per metre of height, going by the tags' attitude alone."""
+    return np.asarray(camera.offsets(points_px) @ (1, 1j))
+
+
+def tilted(offset: Plane, tilt: Plane | complex) -> Plane:
+    """Offsets after the camera swings by a small angle, in radians, towards `tilt`."""
+    return np.asarray((offset + tilt) / (1 - (offset * np.conj(tilt)).real))
+
+
+def columns(points: Plane) -> NDArray[np.float64]:
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+@dataclass(frozen=True)
+class Pose:
+    camera: Camera
+    nadir: complex  # the point straight below the camera
+    height_m: float  # above the level surface that the photo is projected on
+    turn: float = 0.0  # corrections to the tags' attitude, in radians
+    tilt: complex = 0j
+    misfit: float = 0.0  # how far the rays of tie points pass each other, per metre of height: 1 SD
+
+    def offsets(self, points_px: NDArray[Any]) -> Plane:
+        turn = complex(math.cos(self.turn), math.sin(self.turn))
+        return turn * tilted(offsets(self.camera, points_px), self.tilt)
+
+    def project(self, points_px: NDArray[Any]) -> Plane:
+        return self.nadir + self.height_m * self.offsets(points_px)
+
+    def reach_m(self) -> float:
+        """From the nadir to the footprint's farthest corner."""
+        return self.height_m * float(abs(self.offsets(self.camera.border_px())).max())
+
+    def sides(self, nadirs: Plane) -> NDArray[np.int64]:
+        """Which edge of the frame each of these places lies towards, from 0 to 3."""
+        top_edge = self.offsets(np.array([(0, 0), (self.camera.size.width, 0)])) @ (-1, 1)
+        quarters = np.angle((nadirs - self.nadir) / top_edge) / (np.pi / 2)
+        return np.asarray(np.round(quarters).astype(np.int64) % 4)
