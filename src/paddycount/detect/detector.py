@@ -1,0 +1,102 @@
+"""An image into boxes: zoom, tiles, the network, suppression and seams."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from paddycount import boxes as box_math
+from paddycount.boxes import Detections
+from paddycount.detect.model import Model
+from paddycount.detect.runtime import Runtime, fastest_runtime, usable_cores
+from paddycount.detect.suppression import suppress
+from paddycount.detect.tiling import PADDING_GREY, Tile, pad_to_grid, plan_tiles
+from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
+from paddycount.imagery.raster import Raster, Size
+
+# Two tiles place a panicle a little differently, so each keeps what lies just past its core.
+_SEAM_SLACK_PX = 6
+
+
+class Detector:
+    """Safe across threads; each call keeps one core busy. Boxes are in full-size pixels.
+
+    Boxes are returned down to `floor`, half the model's threshold unless given, so that the
+    threshold can be moved afterwards.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        workers: int | None = None,
+        *,
+        floor: float | None = None,
+        runtime: Runtime | None = None,
+    ) -> None:
+        self.model, self.settings = model, model.settings
+        self.workers = workers or usable_cores()
+        self.floor = model.threshold / 2 if floor is None else floor
+        self.runtime = runtime or fastest_runtime(model.onnx, self.workers)
+
+    def zoom_for(self, gsd_mm: float) -> float | None:
+        """Working pixels per full-size pixel; None if the model's own scale is unknown."""
+        working = self.settings.working_gsd_mm
+        return None if working is None else snap(gsd_mm / working)
+
+    def find_zoom(self, raster: Raster) -> float:
+        finest, coarsest = self.settings.look_range_mm
+        usual, apparent = self.settings.usual_zoom, apparent_gsd_mm(raster)
+        zoom = min(max(usual, apparent / coarsest), apparent / finest)
+        return usual if zoom == usual else snap(min(zoom, MOST_FOUND_ZOOM))
+
+    def tiles(self, size: Size, zoom: float) -> list[Tile]:
+        return plan_tiles(size.zoomed(zoom), self.settings.tile_px, self.settings.margin_px)
+
+    def detect_tile(self, raster: Raster, zoom: float, tile: Tile) -> Detections:
+        patch = raster.read(zoom, tile.window)
+        if patch is None:
+            return Detections.join([])
+        pixels, valid = patch
+        if valid is not None:
+            pixels = np.where(valid[..., None], pixels, np.uint8(PADDING_GREY))
+        output = self.runtime(pad_to_grid(pixels)[None])[0]
+        rows = output[:, output[4] >= self.floor].T
+        height, width = pixels.shape[:2]
+        found = Detections(
+            box_math.clip(box_math.from_centres(rows[:, :4]), width, height), rows[:, 4]
+        )
+        found = suppress(
+            found[box_math.sides(found.boxes).min(1) >= 1], self.settings.suppression_iou
+        )
+
+        centres, origin = box_math.centres(found.boxes), np.array(tile.window[:2], np.float32)
+        low, high = tile.core[:2] - origin - _SEAM_SLACK_PX, tile.core[2:] - origin + _SEAM_SLACK_PX
+        owned = ((centres >= low) & (centres < high)).all(1)
+        if valid is not None:
+            owned &= valid[centres[:, 1].astype(np.intp), centres[:, 0].astype(np.intp)]
+        to_full_size = np.divide(raster.size, raster.size.zoomed(zoom), dtype=np.float32)
+        boxes = (found.boxes[owned] + np.tile(origin, 2)) * np.tile(to_full_size, 2)
+        return Detections(box_math.clip(boxes, *raster.size), found.scores[owned])
+
+    def merge(self, parts: Iterable[Detections]) -> Detections:
+        """Join tiles' boxes. Only those near a tile's rim can be twins, and are compared."""
+        parts = [part for part in parts if len(part)]
+        if len(parts) < 2:
+            return Detections.join(parts)
+        inner, rims = [], []
+        for part in parts:
+            centres, reach = box_math.centres(part.boxes), 2 * box_math.sides(part.boxes)
+            to_rim = np.minimum(centres - centres.min(0), centres.max(0) - centres)
+            on_rim = (to_rim < reach).any(1)
+            inner.append(part[~on_rim])
+            rims.append(part[on_rim])
+        seams = suppress(Detections.join(rims), self.settings.suppression_iou)
+        return Detections.join([*inner, seams])
+
+    def detect(
+        self, raster: Raster, zoom: float, map: Callable[..., Iterable[Any]] = map
+    ) -> Detections:
+        """Pass an executor's `map` to spread one image's tiles over the cores."""
+        tiles = self.tiles(raster.size, zoom)
+        return self.merge(map(partial(self.detect_tile, raster, zoom), tiles))

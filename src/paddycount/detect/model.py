@@ -1,0 +1,101 @@
+"""A model file: one ONNX graph, whose metadata says how to use it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from paddycount.detect.runtime import read_graph
+from paddycount.detect.tiling import GRID_PX
+from paddycount.errors import InputError, UsageError
+
+FORMAT = 1
+METADATA_KEY = "paddycount"
+WEIGHTS = Path(__file__).parents[1] / "weights"
+SHIPPED = ("swift", "cblp")
+DEFAULT = "swift"
+MAX_MODEL_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    arch: str
+    threshold: float  # the least score that is counted
+    suppression_iou: float = 0.5
+    tile_px: int = 1024
+    margin_px: int = 64  # of context round a tile's core
+    working_gsd_mm: float | None = None  # unknown if the training images' scale was not given
+    # With no scale to go by, images are seen at `usual_zoom`, unless the canopy would then look
+    # finer or coarser than this range of apparent mm/px.
+    usual_zoom: float = 1.0
+    look_range_mm: tuple[float, float] = (2.0, 2.0)
+    card: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        finest, coarsest = self.look_range_mm
+        if not (
+            0 < self.threshold < 1
+            and 0.1 <= self.suppression_iou <= 1
+            and 0 <= 2 * self.margin_px <= self.tile_px - 4 * GRID_PX <= 4096
+            and (self.working_gsd_mm is None or 0.05 <= self.working_gsd_mm <= 100)
+            and 0 < self.usual_zoom <= 8
+            and 0 < finest <= coarsest
+        ):
+            raise ValueError("a setting is out of range")
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    path: Path
+    onnx: bytes = field(repr=False)
+    settings: Settings
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.onnx).hexdigest()
+
+    @property
+    def threshold(self) -> float:
+        return self.settings.threshold
+
+    @property
+    def card(self) -> dict[str, Any]:
+        return self.settings.card
+
+    @property
+    def weights_path(self) -> Path:
+        """The safetensors file, from which training goes on."""
+        return self.path.with_suffix(".safetensors")
+
+
+def load_model(name_or_path: str | Path | None = None) -> Model:
+    """A shipped model by name, a model file, or the folder that `train` left one in."""
+    name = str(name_or_path or DEFAULT)
+    path = WEIGHTS / f"{name}.onnx" if name in SHIPPED else Path(name)
+    if path.is_dir():
+        path /= "model.onnx"
+    if not path.is_file():
+        raise UsageError(f"{path}: no such model file; the shipped ones are {', '.join(SHIPPED)}")
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_MODEL_BYTES // 10**6} MB for a model")
+    onnx = path.read_bytes()
+    return Model(name if name in SHIPPED else path.name, path, onnx, _read_settings(path, onnx))
+
+
+def _read_settings(path: Path, onnx: bytes) -> Settings:
+    try:
+        text = read_graph(onnx).get_rt_info(["framework", METADATA_KEY]).astype(str)
+    except RuntimeError as error:
+        raise InputError(f"{path}: not an ONNX model made by paddycount, or damaged") from error
+    try:
+        stored = json.loads(text)
+        if (version := stored.pop("format")) != FORMAT:
+            raise InputError(f"{path}: model format {version} needs a newer paddycount")
+        return Settings(**stored | {"look_range_mm": tuple(stored["look_range_mm"])})
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: the model's metadata is damaged ({error})") from error

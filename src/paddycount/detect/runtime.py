@@ -1,0 +1,87 @@
+"""Running an ONNX graph: on OpenVINO, or on an NVIDIA GPU where ONNX Runtime can reach one."""
+
+import os
+import threading
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paddycount.offline import import_offline
+
+# RGB bytes (batch, height, width, 3) to the graph's output, which the next call may overwrite.
+Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _core() -> Any:
+    return import_offline("openvino").Core()
+
+
+def read_graph(onnx: bytes) -> Any:
+    """From bytes, so that the graph has no folder from which to pull in other files."""
+    return _core().read_model(onnx)
+
+
+class OpenVino:
+    """Each of `workers` threads runs the whole graph on a core of its own.
+
+    That beats spreading one image's layers over the cores, since decoding fills the gaps.
+    """
+
+    def __init__(self, onnx: bytes, workers: int) -> None:
+        openvino = import_offline("openvino")
+        steps = openvino.preprocess.PrePostProcessor(read_graph(onnx))
+        steps.input().tensor().set_element_type(openvino.Type.u8)
+        steps.input().tensor().set_layout(openvino.Layout("NHWC"))
+        steps.input().model().set_layout(openvino.Layout("NCHW"))
+        steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
+        settings = {
+            "NUM_STREAMS": str(workers),
+            "INFERENCE_NUM_THREADS": workers,
+            "ENABLE_CPU_PINNING": False,
+            # Some processors default to 16-bit floats, which cannot hold pixel coordinates.
+            "INFERENCE_PRECISION_HINT": "f32",
+        }
+        self._compiled = _core().compile_model(steps.build(), "CPU", settings)
+        self._local = threading.local()
+
+    def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        if not hasattr(self._local, "request"):
+            self._local.request = self._compiled.create_infer_request()
+        outputs = self._local.request.infer([images], share_inputs=True, share_outputs=True)
+        return np.asarray(outputs[0])
+
+
+class OnnxRuntime:
+    def __init__(self, onnx: bytes, provider: str) -> None:
+        self.session = import_offline("onnxruntime").InferenceSession(onnx, providers=[provider])
+
+    def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        planes = images.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255
+        return np.asarray(self.session.run(None, {"images": planes})[0])
+
+
+def _has_cuda_build() -> bool:
+    """Looks for the provider's library, since importing ONNX Runtime would slow every start."""
+    spec = find_spec("onnxruntime")
+    return bool(
+        spec and spec.origin and any(Path(spec.origin).parent.glob("capi/*providers_cuda*"))
+    )
+
+
+def fastest_runtime(onnx: bytes, workers: int) -> Runtime:
+    if _has_cuda_build():
+        on_gpu = OnnxRuntime(onnx, "CUDAExecutionProvider")
+        # With no usable GPU or driver, the session quietly takes ONNX Runtime's slower CPU path.
+        if "CUDAExecutionProvider" in on_gpu.session.get_providers():
+            return on_gpu
+    return OpenVino(onnx, workers)

@@ -1,0 +1,64 @@
+"""Non-maximum suppression with no cap on boxes, in time that grows with their number."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paddycount.boxes import Boxes, Detections, centres, iou, sides
+
+Indices = NDArray[np.intp]
+
+
+def overlapping_pairs(boxes: Boxes, least_iou: float) -> tuple[Indices, Indices]:
+    """Every (i, j), i ≠ j, whose IoU is over `least_iou`, at least once.
+
+    Along each axis, such boxes' centres are within r = side · (1 − t) / 2t of each other, for
+    either box's side. Centres are sorted into horizontal bands, and each box searches the runs
+    of its own and of lower bands that lie within r.
+    """
+    centre = centres(boxes).astype(np.float64)
+    centre -= centre.min(0)
+    reach = sides(boxes) * ((1 - least_iou) / (2 * least_iou))
+    band_px = max(1.0, float(reach[:, 1].mean()))
+    pitch = centre[:, 0].max() + 2 * reach[:, 0].max() + 1
+    band = centre[:, 1] // band_px
+    keys = band * pitch + centre[:, 0]
+    order = keys.argsort()
+    sorted_keys = keys[order]
+
+    bands_searched = ((centre[:, 1] + reach[:, 1]) // band_px - band + 1).astype(np.intp)
+    seeker, down = _ranges(np.zeros_like(bands_searched), bands_searched)
+    middle = keys[seeker] + down * pitch
+    first = np.searchsorted(sorted_keys, middle - reach[seeker, 0] * (down > 0))
+    last = np.searchsorted(sorted_keys, middle + reach[seeker, 0], "right")
+    search, found = _ranges(first, last)
+    i, j = seeker[search], order[found]
+    close = (i != j) & (iou(boxes.take(i, 0), boxes.take(j, 0)) > least_iou)
+    return i[close], j[close]
+
+
+def _ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """All the ranges laid end to end: which range each element is from, and its value."""
+    lengths = stops - starts
+    which = np.repeat(np.arange(len(starts)), lengths)
+    return which, np.arange(len(which)) + (stops - lengths.cumsum())[which]
+
+
+def suppress(found: Detections, least_iou: float) -> Detections:
+    """Greedy suppression, best score first.
+
+    Only IoU decides, so a small panicle inside a large one's box stays.
+    """
+    if len(found) < 2:
+        return found
+    found = found[np.argsort(-found.scores, kind="stable")]
+    i, j = overlapping_pairs(found.boxes, least_iou)
+    better, worse = np.minimum(i, j), np.maximum(i, j)
+    kept = np.ones(len(found), np.bool_)
+    while len(better):
+        # A box with no better rival left is settled, and removes its own rivals.
+        contested = np.zeros_like(kept)
+        contested[worse] = True
+        kept[worse[~contested[better]]] = False
+        both_left = kept[better] & kept[worse]
+        better, worse = better[both_left], worse[both_left]
+    return found[kept]

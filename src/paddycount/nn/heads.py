@@ -1,0 +1,105 @@
+"""Heads: each level's map to box logits (B, 4 · BINS, H, W) and a class logit (B, 1, H, W)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from paddycount.nn.blocks import Conv
+
+BINS = 16  # an edge lies 0 to 15 strides from its anchor
+STRIDES = (8, 16, 32)
+Level = tuple[Tensor, Tensor]
+
+
+def output_conv(inputs: int, outputs: int, bias: float) -> nn.Conv2d:
+    conv = nn.Conv2d(inputs, outputs, 1)
+    assert conv.bias is not None
+    nn.init.constant_(conv.bias, bias)
+    return conv
+
+
+def class_prior(stride: int) -> float:
+    """The logit at which an untrained level expects five objects in a 640 px image."""
+    return math.log(5 / (640 / stride) ** 2)
+
+
+class DetectHead(nn.Module):
+    """YOLO11n's head: separate box and class branches for every level."""
+
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.boxes = nn.ModuleList(
+            nn.Sequential(Conv(width, 64, 3), Conv(64, 64, 3), output_conv(64, 4 * BINS, 1.0))
+            for width in widths
+        )
+        self.classes = nn.ModuleList(
+            nn.Sequential(
+                Conv(width, width, 3, groups=width),
+                Conv(width, 64),
+                Conv(64, 64, 3, groups=64),
+                Conv(64, 64),
+                output_conv(64, 1, class_prior(stride)),
+            )
+            for width, stride in zip(widths, STRIDES, strict=True)
+        )
+
+    def forward(self, maps: list[Tensor]) -> list[Level]:
+        return [(self.boxes[i](x), self.classes[i](x)) for i, x in enumerate(maps)]
+
+
+class DEConv(nn.Module):
+    """One 3 × 3 convolution whose kernel sums an ordinary one and four difference kernels."""
+
+    ANTICLOCKWISE_NEIGHBOUR = (3, 0, 1, 6, 4, 2, 7, 8, 5)  # the centre is its own, so it gives 0
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.ordinary, self.central, self.angular = (nn.Conv2d(width, width, 3) for _ in range(3))
+        self.horizontal, self.vertical = (nn.Conv1d(width, width, 3) for _ in range(2))
+
+    def summed(self) -> tuple[Tensor, Tensor]:
+        central, angular = self.central.weight.flatten(2), self.angular.weight.flatten(2)
+        central = central - F.pad(central.sum(2, keepdim=True), (4, 4))
+        angular = angular - angular[..., list(self.ANTICLOCKWISE_NEIGHBOUR)]
+        signs = central.new_tensor([1, 0, -1])
+        kernel = (
+            self.ordinary.weight
+            + (central + angular).unflatten(2, (3, 3))
+            + self.horizontal.weight[..., :, None] * signs
+            + self.vertical.weight[..., None, :] * signs[:, None]
+        )
+        return kernel, torch.stack([b.get_parameter("bias") for b in self.children()]).sum(0)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, *self.summed(), padding=1)
+
+    def fused(self) -> nn.Module:
+        conv = nn.Conv2d(self.ordinary.in_channels, self.ordinary.out_channels, 3, padding=1)
+        conv.weight, conv.bias = (nn.Parameter(part.detach()) for part in self.summed())
+        return conv
+
+
+def group_normed(conv: nn.Module) -> nn.Module:
+    return nn.Sequential(conv, nn.GroupNorm(16, 64), nn.SiLU())
+
+
+class LDSDH(nn.Module):
+    """The paper's head: two DEConvs and both outputs are shared by the three levels."""
+
+    def __init__(self, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.entries = nn.ModuleList(
+            group_normed(nn.Conv2d(width, 64, 1, bias=False)) for width in widths
+        )
+        self.shared = nn.Sequential(group_normed(DEConv(64)), group_normed(DEConv(64)))
+        self.boxes = output_conv(64, 4 * BINS, 1.0)
+        self.classes = output_conv(64, 1, class_prior(STRIDES[0]))
+        self.box_scales = nn.Parameter(torch.ones(len(widths)))
+
+    def forward(self, maps: list[Tensor]) -> list[Level]:
+        features = [self.shared(self.entries[i](x)) for i, x in enumerate(maps)]
+        return [
+            (self.boxes(x) * self.box_scales[i], self.classes(x)) for i, x in enumerate(features)
+        ]

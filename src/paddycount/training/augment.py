@@ -1,0 +1,151 @@
+"""Random views of labelled images: crops, zoom, flips, rotation, mosaics, colour and noise."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from paddycount import boxes as box_math
+from paddycount.boxes import Boxes
+from paddycount.detect.tiling import PADDING_GREY
+from paddycount.imagery.raster import Pixels, Size, Window, resize
+from paddycount.training.recipe import Augmentation
+
+MASK_UNKNOWN = 128  # beside 255 for panicle and 0 for anything else
+
+
+@dataclass(frozen=True)
+class Sample:
+    pixels: Pixels
+    boxes: Boxes
+    mask: NDArray[np.uint8] | None = None
+    zoom: float = 1.0  # brings the pixels to the working resolution
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def visible_boxes(boxes: Boxes, size: Size) -> Boxes:
+    """Clip to the image, and drop slivers that no longer show a panicle."""
+    clipped = box_math.clip(boxes, *size)
+    enough = box_math.areas(clipped) > 0.15 * box_math.areas(boxes)
+    return clipped[enough & (box_math.sides(clipped).min(1) >= 2)]
+
+
+def crop(sample: Sample, window: Window, size: Size) -> Sample:
+    """The window of a sample, resampled to `size`."""
+    left, top, right, bottom = window
+    scale = np.array([size.width / (right - left), size.height / (bottom - top)] * 2, np.float32)
+    boxes = (sample.boxes - np.array([left, top] * 2, np.float32)) * scale
+    mask = sample.mask
+    if mask is not None:
+        mask = np.asarray(
+            cv2.resize(mask[window.slices], size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8
+        )
+    return Sample(resize(sample.pixels[window.slices], size), visible_boxes(boxes, size), mask)
+
+
+def random_crop(sample: Sample, most: Size, settings: Augmentation, rng: Generator) -> Sample:
+    """A randomly zoomed crop of size `most`, or less where the image is too small."""
+    zoom = sample.zoom * log_uniform(rng, *settings.zoom)
+    stretch = log_uniform(rng, 1 / settings.stretch, settings.stretch) ** 0.5
+    starts, ends, sides = [], [], []
+    for length, wanted, factor in zip(
+        sample.pixels.shape[1::-1], most, (zoom * stretch, zoom / stretch), strict=True
+    ):
+        span = min(length, max(1, round(wanted / factor)))
+        starts.append(int(rng.integers(length - span + 1)))
+        ends.append(starts[-1] + span)
+        sides.append(wanted if span < length else min(wanted, max(1, round(span * factor))))
+    return crop(sample, Window(*starts, *ends), Size(*sides))
+
+
+def warp(sample: Sample, matrix: NDArray[np.float64], size: Size) -> Sample:
+    """Apply a 2 × 3 affine map of pixel corners.
+
+    A box becomes that of the ellipse inside it: exact for flips and quarter turns, and tight at
+    other angles, where the box round four turned corners would be up to twice too large.
+    """
+    linear, shift = matrix[:, :2], matrix[:, 2]
+    centres = box_math.centres(sample.boxes) @ linear.T + shift
+    sides = np.sqrt(box_math.sides(sample.boxes) ** 2 @ (linear**2).T)
+    boxes = visible_boxes(box_math.from_centres(np.hstack([centres, sides])), size)
+    of_centres = np.column_stack([linear, shift + (linear.sum(1) - 1) / 2])
+
+    def moved(image: NDArray[np.uint8], method: int, fill: int) -> NDArray[np.uint8]:
+        image = np.ascontiguousarray(image)
+        result = cv2.warpAffine(image, of_centres, size, flags=method, borderValue=[fill] * 3)
+        return np.asarray(result, np.uint8)
+
+    mask = None if sample.mask is None else moved(sample.mask, cv2.INTER_NEAREST, MASK_UNKNOWN)
+    return Sample(moved(sample.pixels, cv2.INTER_LINEAR, PADDING_GREY), boxes, mask)
+
+
+def random_view(sample: Sample, most: Size, settings: Augmentation, rng: Generator) -> Sample:
+    """Crop, then flip and turn about the crop's centre."""
+    linear = np.eye(2)
+    swapped = settings.flips and rng.random() < 0.5
+    if settings.flips:
+        linear = (linear[::-1] if swapped else linear) * rng.choice([-1, 1], 2)
+    if rng.random() < settings.rotation_chance:
+        angle = rng.uniform(-1, 1) * settings.rotation_degrees
+        linear = cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2] @ linear
+    view = random_crop(sample, Size(*most[::-1]) if swapped else most, settings, rng)
+    before = np.array(view.pixels.shape[1::-1])
+    after = before[::-1] if swapped else before
+    matrix = np.column_stack([linear, (after - linear @ before) / 2])
+    view = warp(view, matrix, Size(*after.tolist()))
+    return replace(view, pixels=recolour(view.pixels, settings, rng))
+
+
+def recolour(pixels: Pixels, settings: Augmentation, rng: Generator) -> Pixels:
+    """Hue, saturation, brightness and contrast; then, by chance, softness and noise."""
+    hue, saturation, brightness, contrast = rng.uniform(-1, 1, 4) * (
+        settings.hue,
+        settings.saturation,
+        settings.brightness,
+        settings.contrast,
+    )
+    # Hue and saturation turn and scale colours about the grey axis: one matrix, one pass.
+    grey = np.full((3, 3), 1 / 3)
+    turn = cv2.Rodrigues(np.full(3, 2 * math.pi * hue / 3**0.5))[0]
+    image = cv2.transform(pixels, grey + (1 + saturation) * (turn - grey))
+    levels = 128 * (1 + brightness) * (np.arange(256) / 128) ** math.exp(contrast)
+    pixels = np.asarray(cv2.LUT(image, levels.round().clip(0, 255).astype(np.uint8)), np.uint8)
+
+    size = Size(*pixels.shape[1::-1])
+    if rng.random() < settings.soften_chance:
+        pixels = resize(resize(pixels, size.zoomed(rng.uniform(0.4, 0.8))), size)
+    if rng.random() < settings.noise_chance:
+        noise = rng.standard_normal(pixels.shape, np.float32) * np.float32(rng.uniform(1, 7))
+        pixels = (pixels + noise).clip(0, 255).astype(np.uint8)
+    return pixels
+
+
+def training_view(
+    draw: Callable[[], Sample], side: int, settings: Augmentation, rng: Generator
+) -> Sample:
+    """A square of one view, or a mosaic of four that meet at a random point."""
+    x, y = side, side
+    if rng.random() < settings.mosaic_chance:
+        x, y = rng.integers(side // 4, 3 * side // 4, 2).tolist()
+    pixels = np.full((side, side, 3), PADDING_GREY, np.uint8)
+    mask = np.full((side, side), MASK_UNKNOWN, np.uint8)
+    boxes = []
+    for left, right in ((0, x), (x, side)):
+        for top, bottom in ((0, y), (y, side)):
+            if left == right or top == bottom:
+                continue
+            view = random_view(draw(), Size(right - left, bottom - top), settings, rng)
+            height, width = view.pixels.shape[:2]
+            place = Window(left, top, left + width, top + height).slices
+            pixels[place] = view.pixels
+            if view.mask is not None:
+                mask[place] = view.mask
+            boxes.append(view.boxes + np.array([left, top] * 2, np.float32))
+    return Sample(pixels, np.concatenate(boxes), mask)

@@ -1,0 +1,113 @@
+"""Running a Learner: devices, checkpoints, resuming, progress and curves."""
+
+import logging
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import lightning
+import torch
+
+from paddycount.nn.network import Network
+from paddycount.training.batches import Source
+from paddycount.training.learner import Learner
+from paddycount.training.optimiser import has_fast_bfloat16
+from paddycount.training.recipe import Budget, Recipe
+
+CHECKPOINT_SECONDS = 20
+CURVE_POINTS = 20
+Row = dict[str, float]
+Validate = Callable[[Network], Row]
+Progress = Callable[[float, Row], None]  # the share of the budget spent, and the latest curve row
+
+
+class Monitor(lightning.Callback):
+    """Keeps the curves, reports progress and saves checkpoints."""
+
+    def __init__(
+        self, checkpoint: Path, validate: Validate | None, progress: Progress | None
+    ) -> None:
+        self.checkpoint, self.validate, self.progress = checkpoint, validate, progress
+        self.curves: list[Row] = []
+        self.losses: defaultdict[str, list[float]] = defaultdict(list)
+        self.saved_at = self.validated_at = time.monotonic()
+        self.validation_seconds = 1.0
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"curves": self.curves}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.curves = state_dict["curves"]
+
+    def on_train_batch_start(self, trainer: lightning.Trainer, *_: Any) -> None:
+        if trainer.strategy.broadcast(time.monotonic() - self.saved_at > CHECKPOINT_SECONDS):
+            self.save(trainer)
+
+    def on_train_batch_end(
+        self, trainer: lightning.Trainer, learner: Any, outputs: Any, *_: Any
+    ) -> None:
+        for name in outputs.keys() - {"loss"}:
+            self.losses[f"{name}_loss"].append(float(outputs[name]))
+        if learner.spent * CURVE_POINTS >= len(self.curves) + 1:
+            self.add_point(learner)
+        if self.progress and trainer.is_global_zero:
+            self.progress(learner.spent, self.curves[-1] if self.curves else {})
+
+    def on_train_end(self, trainer: lightning.Trainer, learner: Any) -> None:
+        self.add_point(learner)
+        self.save(trainer)
+
+    def add_point(self, learner: Learner) -> None:
+        row: Row = {"step": learner.batches_done, "minutes": learner.seconds / 60}
+        row |= {name: fmean(values) for name, values in sorted(self.losses.items())}
+        self.losses.clear()
+        start = time.monotonic()
+        # Validation gets at most a twentieth of the time.
+        if self.validate and start - self.validated_at > 20 * self.validation_seconds:
+            row |= self.validate(learner.average.eval())
+            self.validated_at = time.monotonic()
+            self.validation_seconds = self.validated_at - start
+        self.curves.append(row)
+
+    def save(self, trainer: lightning.Trainer) -> None:
+        trainer.save_checkpoint(self.checkpoint)  # Lightning writes it atomically
+        self.saved_at = time.monotonic()
+
+
+def fit(
+    network: Network,
+    sources: Sequence[Source],
+    recipe: Recipe,
+    budget: Budget,
+    checkpoint: Path,
+    *,
+    devices: int = 1,
+    validate: Validate | None = None,
+    progress: Progress | None = None,
+) -> tuple[Network, list[Row]]:
+    """Train, or go on from `checkpoint` if it exists. Returns the averaged network and curves."""
+    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+    learner = Learner(network, sources, recipe, budget)
+    monitor = Monitor(checkpoint, validate, progress)
+    on_gpu = torch.cuda.is_available()
+    with warnings.catch_warnings():
+        # Advice on data workers, eval mode and resuming, all of which the Learner handles.
+        warnings.filterwarnings("ignore", module="lightning")
+        lightning.Trainer(
+            accelerator="cuda" if on_gpu else "cpu",
+            devices=devices,
+            precision="bf16-mixed" if has_fast_bfloat16() else "16-mixed" if on_gpu else "32-true",
+            max_epochs=-1,
+            accumulate_grad_batches=recipe.accumulate,
+            gradient_clip_val=10 if recipe.optimiser == "sgd" else None,
+            callbacks=[monitor],
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        ).fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+    return learner.average.cpu().eval(), monitor.curves

@@ -1,0 +1,48 @@
+"""The detection loss: class, box and distribution focal terms over the assigned anchors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from paddycount.nn.heads import BINS
+from paddycount.nn.network import Prediction, decode_boxes
+from paddycount.training.assignment import assign
+from paddycount.training.box_losses import BoxLoss
+
+
+def distribution_focal(edge_logits: Tensor, reach: Tensor) -> Tensor:
+    """Cross-entropy against the two bins round each true distance; the mean of four edges."""
+    bins = torch.arange(BINS, device=reach.device)
+    shares = (1 - (reach.clamp(0, BINS - 1.01)[..., None] - bins).abs()).clamp(min=0)
+    return -(shares * edge_logits.log_softmax(-1)).sum(-1).mean(-1)
+
+
+class DetectionLoss(nn.Module):
+    def __init__(self, box_loss: str) -> None:
+        super().__init__()
+        self.box_loss = BoxLoss(box_loss)
+
+    def forward(
+        self, prediction: Prediction, boxes: Tensor, box_images: Tensor, image_diagonal_px: float
+    ) -> dict[str, Tensor]:
+        """The three terms, before their gains."""
+        image, anchor, truth, target = assign(prediction, boxes, box_images)
+        total = target.sum().clamp(min=1)
+
+        logits = prediction.class_logits.float()
+        targets = torch.zeros_like(logits).index_put_((image, anchor), target)
+        class_loss = F.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+
+        edge_logits = prediction.edge_logits[image, anchor].float()
+        anchors, strides, true = (
+            prediction.anchors[anchor],
+            prediction.strides[anchor],
+            boxes[truth],
+        )
+        predicted = decode_boxes(edge_logits, anchors, strides)
+        reach = torch.cat([anchors - true[:, :2], true[:, 2:] - anchors], 1) / strides
+        return {
+            "class": class_loss / total,
+            "box": target @ self.box_loss(predicted, true, image_diagonal_px) / total,
+            "dfl": target @ distribution_focal(edge_logits, reach) / total,
+        }

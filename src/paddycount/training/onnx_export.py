@@ -1,0 +1,28 @@
+"""A network into an ONNX graph that takes images of any size."""
+
+import io
+import warnings
+
+import torch
+from torch import nn
+
+from paddycount.nn.network import fuse
+
+
+def to_onnx(network: nn.Module) -> bytes:
+    """Input `images`: (batch, 3, height, width), RGB in [0, 1]. Output `output`."""
+    graph = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but takes a second where its successor takes twenty.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            fuse(network).cpu().float(),
+            (torch.zeros(1, 3, 96, 128),),
+            graph,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=17,
+            input_names=["images"],
+            output_names=["output"],
+            dynamic_axes={"images": {0: "batch", 2: "height", 3: "width"}},
+        )
+    return graph.getvalue()

@@ -1,0 +1,77 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass, field
+
+from paddycount.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Magnitudes; the defaults are this project's, since the paper gives none."""
+
+    mosaic_chance: float = 0.7
+    zoom: tuple[float, float] = (0.7, 1.45)
+    stretch: float = 1.2  # of width against height
+    flips: bool = True  # both flips and quarter turns: a view from above has no "up"
+    rotation_chance: float = 0.15
+    rotation_degrees: float = 12
+    hue: float = 0.03  # share of the colour wheel
+    saturation: float = 0.45
+    brightness: float = 0.35
+    contrast: float = 0.35
+    soften_chance: float = 0.2
+    noise_chance: float = 0.2
+
+
+NO_AUGMENTATION = Augmentation(0, (1, 1), 1, False, 0, 0, 0, 0, 0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    crop_px: int = 256
+    batch: int = 8
+    accumulate: int = 1
+    optimiser: str = "muon"  # or "sgd"
+    learning_rate: float = 0.004
+    weight_decay: float = 0.05
+    warmup: float = 0.03  # share of the budget
+    loss: str = "piouv2"
+    gains: dict[str, float] = field(
+        default_factory=lambda: {"box": 5.0, "class": 1.0, "dfl": 1.0, "mask": 3.0}
+    )
+    augmentation: Augmentation = Augmentation()
+    seed: int = 0
+
+
+RECIPES = {
+    "default": Recipe(),
+    "paper": Recipe(
+        crop_px=640,
+        batch=16,
+        accumulate=4,
+        optimiser="sgd",
+        learning_rate=0.01,
+        weight_decay=0.0005,
+        gains={"box": 7.5, "class": 0.5, "dfl": 1.5},
+        augmentation=Augmentation(1, (0.5, 1.5), 1, hue=0.015, saturation=0.7, brightness=0.4),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Training ends at the step or the time given, whichever comes first."""
+
+    steps: int | None = None
+    minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        limits = [limit for limit in (self.steps, self.minutes) if limit is not None]
+        if not limits or not all(0 < limit < float("inf") for limit in limits):
+            raise UsageError("A training budget must be more than 0 epochs or minutes")
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """The share used, from 0 to 1."""
+        by_steps = steps / self.steps if self.steps else 0
+        by_time = seconds / 60 / self.minutes if self.minutes else 0
+        return min(1, max(by_steps, by_time))
