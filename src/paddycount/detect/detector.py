@@ -1,5 +1,6 @@
 """An image into boxes: zoom, tiles, the network, suppression and seams."""
 
+import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -37,7 +38,14 @@ class Detector:
         self.model, self.settings = model, model.settings
         self.workers = workers or usable_cores()
         self.floor = model.threshold / 2 if floor is None else floor
-        self.runtime = runtime or fastest_runtime(model.onnx, self.workers)
+        self._runtime, self._compiling = runtime, threading.Lock()
+
+    def warm_up(self) -> Runtime:
+        """Compile the network, which otherwise waits for its first use."""
+        with self._compiling:
+            if self._runtime is None:
+                self._runtime = fastest_runtime(self.model.onnx, self.workers)
+            return self._runtime
 
     def zoom_for(self, gsd_mm: float) -> float | None:
         """Working pixels per full-size pixel; None if the model's own scale is unknown."""
@@ -60,7 +68,7 @@ class Detector:
         pixels, valid = patch
         if valid is not None:
             pixels = np.where(valid[..., None], pixels, np.uint8(PADDING_GREY))
-        output = self.runtime(pad_to_grid(pixels)[None])[0]
+        output = self.warm_up()(pad_to_grid(pixels)[None])[0]
         rows = output[:, output[4] >= self.floor].T
         height, width = pixels.shape[:2]
         found = Detections(

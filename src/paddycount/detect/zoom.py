@@ -22,9 +22,14 @@ _DOUBT = 0.1  # the weight of "leave the zoom as it is", against 1 for a patch o
 
 
 def snap(zoom: float) -> float:
-    """To a power of two within 16%: JPEG decodes at those for free, and networks do not mind."""
+    """To the nearest of 1, 1.26 or 1.59 times a power of two, favouring the power itself.
+
+    JPEG decodes at powers of two for free, and networks do not mind 16%. With few steps, a small
+    change of scale leaves the zoom, and so the stored boxes, as they are.
+    """
     octaves = math.log2(zoom)
-    return 2.0 ** round(octaves) if abs(octaves - round(octaves)) < _SNAP_OCTAVES else zoom
+    steps = 1 if abs(octaves - round(octaves)) < _SNAP_OCTAVES else 3
+    return float(2 ** (round(octaves * steps) / steps))
 
 
 @cache
