@@ -78,14 +78,17 @@ def test_three_corners_out_of_order_are_noticed():
 
 
 def test_field_map_with_a_title_and_fillers(tmp_path):
-    (tmp_path / "map.csv").write_text("Trial 3 map\n\n;003;NA;001\n;004;005;\n")
+    (tmp_path / "map.csv").write_text("Trial 3 map\n\n;003;NA;001\n;004;5.0;\nRoad side\n")
     ids = read_field_map(tmp_path / "map.csv")
-    assert ids == [["003", "", "001"], ["004", "005", ""]]
-    first, *others = grid(ids).plots
-    assert (first.id, first.attributes, len(others)) == ("001", {"range": "1", "column": "3"}, 3)
+    assert ids == [["003", "", "001"], ["004", "5", ""]]
+    _, first, *others = grid(ids).plots
+    assert (first.id, first.attributes, len(others)) == ("001", {"range": "1", "column": "3"}, 2)
 
 
-@pytest.mark.parametrize(("text", "cause"), [("1,2\n2,3", "repeats 2"), ("1,2\n,\n3,4", "blank")])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("1,2\n2,3", "repeats 2"), ("1,2\n,\n3,4", "blank"), ("1,#REF!", "not a plot ID")],
+)
 def test_unclear_field_maps(tmp_path, text, cause):
     (tmp_path / "map.csv").write_text(text)
     with pytest.raises(InputError, match=cause):

@@ -133,6 +133,11 @@ def test_repeated_ids_need_another_column(tmp_path):
         read_plots(path, id_column="name")
 
 
+def test_ids_that_field_book_refuses_are_said(tmp_path):
+    (note,) = read_plots(geojson(tmp_path, [{"plot": "1/a"}, {"plot": "2"}])).notes
+    assert note.endswith("slash: 1/a")
+
+
 def test_crossed_outlines_are_repaired_and_missing_ones_said(tmp_path):
     bow_tie = shapely.Polygon([(0, 0), (2, 2), (2, 0), (0, 2)])
     plots = read_plots(geojson(tmp_path, [{"plot": 1}, {"plot": 2}], [bow_tie, None]))

@@ -21,6 +21,10 @@ from paddycount.tables.ids import free_name, some
 MAX_TEXT_BYTES = 200_000_000  # GeoJSON, KML and a zip's content are held whole
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
 _LONGITUDE_LATITUDE = "EPSG:4326"
+_MALFORMED = (
+    *(json.JSONDecodeError, ParseError, zipfile.BadZipFile, shapely.errors.ShapelyError),
+    *(AttributeError, LookupError, TypeError),  # well-formed, but not shaped like features
+)
 
 
 class Features(NamedTuple):
@@ -38,10 +42,10 @@ def read_features(path: Path, layer: str | None = None) -> Features:
         return _READERS[suffix](path, layer)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
-    except (ValueError, RuntimeError, ParseError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path}: {error}") from error
-    except (AttributeError, LookupError, TypeError, shapely.errors.ShapelyError) as error:
+    except _MALFORMED as error:
         raise InputError(f"{path}: not a valid {suffix} file ({error})") from error
+    except (ValueError, RuntimeError) as error:  # ours and GDAL's, which explain themselves
+        raise InputError(f"{path}: {error}") from error
 
 
 def _read_binary(path: Path, layer: str | None) -> Features:

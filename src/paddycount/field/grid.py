@@ -1,5 +1,6 @@
 """Laying out a trial: a grid of ranges × columns between its corners, joined to a sheet."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -65,8 +66,15 @@ def read_field_map(path: Path | str) -> IdGrid:
     """A sheet of IDs arranged like the field, with no header. Empty or `NA` cells hold no plot."""
     path = Path(path)
     lines = read_pages(path)[0]
-    while len(lines) > 1 and sum(map(bool, lines[0].cells)) == 1 and " " in lines[0].cells[-1]:
-        lines = lines[1:]  # a title
+    for end in (0, -1):  # words alone on a line are a title, or a footnote
+        while len(lines) > 1 and sum(map(bool, lines[end].cells)) == 1:
+            if " " not in lines[end].cells[-1]:
+                break
+            del lines[end]
+    for line in lines:
+        for cell in line.cells:
+            if re.fullmatch(r"#\D.*[!?]|\d(\.\d+)?E\+\d+", cell):
+                raise InputError(f"{path}, line {line.number}: '{cell}' is not a plot ID")
     for above, line in pairwise(lines):
         if line.number > above.number + 1:
             raise InputError(
@@ -78,7 +86,10 @@ def read_field_map(path: Path | str) -> IdGrid:
     if len(lines) * (width - margin) > MAX_PLOTS:
         raise InputError(f"{path}: the limit is {MAX_PLOTS:,} plots")
     rows = [line.cells[margin:] + [""] * (width - len(line.cells)) for line in lines]
-    ids = [["" if is_missing(cell) else cell for cell in row] for row in rows]
+    ids = [
+        ["" if is_missing(cell) else re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in row]
+        for row in rows
+    ]
     if twice := repeated(id_ for row in ids for id_ in row if id_):
         raise InputError(
             f"{path}: repeats {some(twice)}; a field map has each plot's ID once, "

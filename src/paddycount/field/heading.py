@@ -39,7 +39,7 @@ def find_rise(days: Series, values: Series, counts: Series) -> Rise | str:
     `values` are densities or counts; `counts` tell how many panicles stand behind them.
     """
     if len(days) < MIN_FLIGHTS:
-        return f"fewer than {MIN_FLIGHTS} flights"
+        return f"fewer than {MIN_FLIGHTS} flights show the plot"
     smooth = _running_median(days, values)
     if _running_median(days, counts).max() < MIN_PANICLES or smooth.max() <= 0:
         return "too few panicles"

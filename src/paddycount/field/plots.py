@@ -60,6 +60,8 @@ def read_plots(
         raise InputError(f"{path}: {len(features.geometries):,} plots; the limit is {MAX_PLOTS:,}")
 
     drawn = shapely.force_2d(np.array(features.geometries, dtype=object))
+    if not np.isfinite(shapely.get_coordinates(drawn)).all():
+        raise InputError(f"{path}: has coordinates that are not finite")
     is_area = shapely.get_dimensions(drawn) == 2
     outlines = np.where(is_area, drawn, None)
     outlines = shapely.make_valid(outlines, method="structure", keep_collapsed=False)
@@ -89,6 +91,8 @@ def read_plots(
         notes.append(f"{len(drawn) - len(kept)} features are not polygons and were left out")
     if crossed := [ids[row] for row in np.flatnonzero(~shapely.is_valid(drawn[kept]))]:
         notes.append(f"outlines that cross themselves were repaired: {some(crossed)}")
+    if slashed := [id_ for id_ in ids if "/" in id_ or "\\" in id_]:
+        notes.append(f"Field Book will refuse IDs with a slash: {some(slashed)}")
     return PlotMap(crs, plots, tuple(f"{path.name}: {note}" for note in notes))
 
 

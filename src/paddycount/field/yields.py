@@ -104,7 +104,7 @@ def estimate_yield(
 
     notes = units.notes
     if empty := [plot.plot for plot in plots if plot.yield_t_ha is None]:
-        notes.append(f"no yield for {some(empty)}; `status` has the reason")
+        notes.append(f"no yield for {some(empty)}; the status column has the reason")
     exact = [p.name for p in needed if any(p in f and not f[p].error for f in factors)]
     if exact:
         notes.append(f"the interval takes as exact, with no error given: {', '.join(exact)}")
