@@ -28,6 +28,8 @@ _LOG_HEIGHT = 0.15
 _HEADING = math.radians(5)
 _TILT = math.radians(1)
 _UNKNOWN_ATTITUDE = 10  # times looser, where no tag gives the angle
+# A pair's ties sway together, and stand high or low together: this many count as one.
+_SHARED_SWAY, _SHARED_RELIEF = 4, 8
 # Tolerances start wide and shrink, so that a rough start does not pass for a bad tie.
 _SLACK = (100, 30, 10, 5, 3, 2, 1, 1, 1, 1, 1, 1)
 _FALSE_TIE = 0.025  # a miss across the baseline that no sway explains
@@ -64,7 +66,10 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
             misfit = float(np.clip(1.48 * np.median(misses[used]), _LEAST_MISFIT, _FALSE_TIE))
         off = state - prior
         off[:, 3] = np.angle(np.exp(1j * off[:, 3]))
-        weight = 1 / (deviation**2 + (off / 3 / slack) ** 2)  # a tag can be plain wrong
+        # A tag can be plain wrong: Huber weights for all, and Cauchy's for the heading.
+        excess = np.maximum(abs(off) / deviation / 3, 1)
+        excess[:, 3] **= 2
+        weight = 1 / (deviation**2 * excess)
         normal = sparse.csc_array((blocks.ravel(), cells)) + sparse.diags_array(weight.ravel())
         slope = np.bincount(unknowns.ravel(), slopes.ravel()) + (weight * off).ravel()
         factors = splu(normal.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
@@ -150,14 +155,19 @@ def _normal_equations(
     # The unknowns also turn the baseline itself, which matters for points far from the plane.
     d_baseline = -jacobian
     d_baseline[..., 3:] += (sign * along)[..., None] * d_offset
-    rise = miss.real * abs(baseline) / (abs(baseline) ** 2 + 0.01)
+    rise = (miss.real * abs(baseline) / (abs(baseline) ** 2 + 0.001)).clip(-0.5, 0.5)
     jacobian -= 1j * rise[..., None] * d_baseline.imag
 
     # Cauchy weights. A tie that misses across the baseline is wrong, so it has no say along it.
     miss = miss[:, 0]
     trust = used / (1 + (miss.imag / (3 * misfit * slack)) ** 2)
     relief = misfit**2 + (_RELIEF * abs(baseline[:, 0])) ** 2
-    weight = np.hstack([trust / (relief + (2 * miss.real / slack) ** 2), trust / misfit**2])
+    weight = np.hstack(
+        [
+            trust / _SHARED_RELIEF / (relief + (2 * miss.real / slack) ** 2),
+            trust / _SHARED_SWAY / misfit**2,
+        ]
+    )
     jacobian = jacobian.transpose(0, 1, 3, 2).reshape(len(seen), 12, -1)
     rows = np.concatenate([jacobian.real, jacobian.imag], axis=2)  # (pairs, 12, 2 × ties)
     weighted = rows * weight[:, None]

@@ -46,8 +46,8 @@ class Pose:
         """From the nadir to the footprint's farthest corner."""
         return self.height_m * float(abs(self.offsets(self.camera.border_px())).max())
 
-    def sides(self, nadirs: Plane) -> NDArray[np.int64]:
-        """Which edge of the frame each of these places lies towards, from 0 to 3."""
+    def sectors(self, nadirs: Plane, count: int) -> NDArray[np.int64]:
+        """In which of `count` sectors around the nadir each place lies; sector 0 is to the right."""
         top_edge = self.offsets(np.array([(0, 0), (self.camera.size.width, 0)])) @ (-1, 1)
-        quarters = np.angle((nadirs - self.nadir) / top_edge) / (np.pi / 2)
-        return np.asarray(np.round(quarters).astype(np.int64) % 4)
+        turns = np.angle((nadirs - self.nadir) / top_edge) / (2 * np.pi)
+        return np.asarray(np.round(turns * count).astype(np.int64) % count)

@@ -101,7 +101,10 @@ class _Matcher:
 
 
 def _candidates(blocks: list[Block], tried: set[Pair], first: bool) -> Iterator[Pair]:
-    """First each photo's successor; then its nearest neighbour on each side, and strangers."""
+    """First each photo's successor; then its nearest neighbours all round, and strangers.
+
+    Diagonals matter: without them a grid's rows could slide apart, with no tie the worse for it.
+    """
     poses = [pose for _, pose in sorted(item for block in blocks for item in block.items())]
     block_of = {index: label for label, block in enumerate(blocks) for index in block}
     nadirs = np.array([pose.nadir for pose in poses])
@@ -113,8 +116,8 @@ def _candidates(blocks: list[Block], tried: set[Pair], first: bool) -> Iterator[
     count = min(_NEAREST + 1, len(poses))
     _, nearest = KDTree(columns(nadirs)).query(columns(nadirs), range(1, count + 1))
     for index, (pose, others) in enumerate(zip(poses, nearest, strict=True)):
-        away, sides = nadirs[others] - pose.nadir, pose.sides(nadirs[others])
-        sides_done, strangers = set(), 0
+        away, sides = nadirs[others] - pose.nadir, pose.sectors(nadirs[others], 8)
+        sides_done, strangers, within_m = set(), 0, 1.1 * pose.reach_m()
         for other, distance_m, side in zip(others.tolist(), abs(away), sides, strict=True):
             pair = (min(index, other), max(index, other))
             if other == index or distance_m > reach[index] + reach[other]:
@@ -123,7 +126,7 @@ def _candidates(blocks: list[Block], tried: set[Pair], first: bool) -> Iterator[
                 if pair not in tried and strangers < _STRANGERS:
                     strangers += 1
                     yield pair
-            elif side not in sides_done and distance_m < 1.2 * pose.height_m:
+            elif side not in sides_done and distance_m < within_m:
                 sides_done.add(side)
                 yield pair
 

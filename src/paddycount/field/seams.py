@@ -108,7 +108,7 @@ def _bordering(nadirs: NDArray[np.float64]) -> dict[int, list[int]]:
 def _witnesses(pose: Pose, poses: Sequence[Pose], rivals: list[int]) -> list[int]:
     """The nearest photo on each side that is far enough away to give parallax."""
     nadirs = np.array([poses[other].nadir for other in rivals], complex)
-    away, sides = abs(nadirs - pose.nadir), pose.sides(nadirs)
+    away, sides = abs(nadirs - pose.nadir), pose.sectors(nadirs, 4)
     farthest_first = [at for at in np.argsort(-away) if away[at] > 0.05 * pose.height_m]
     return list({sides[at]: rivals[at] for at in farthest_first}.values())
 

@@ -124,7 +124,7 @@ def camera_from_tags(tags: Tags) -> Camera:
     orientation = int(tags.number("Orientation") or 1)
     orientation = orientation if 1 <= orientation <= 8 else 1
 
-    lens = read_lens(tags, stored)
+    lens = read_lens(tags)
     no_lens = lens_doubt(tags) if lens else "its tags give no focal length"
     frames = recorded_frames(tags)
     if not no_lens and frames and max(frames[0]) != max(stored):

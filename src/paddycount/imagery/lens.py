@@ -85,8 +85,14 @@ def recorded_frames(tags: Tags) -> list[Size]:
     return frames
 
 
-def read_lens(tags: Tags, size: Size) -> Lens | None:
-    """The lens, for the camera's whole frame resampled to `size`."""
+def read_lens(tags: Tags) -> Lens | None:
+    """The lens, if the photo is the camera's whole frame at any size: see `lens_doubt`."""
+    size = tags.stored_size
+    lens = _lens_as_tagged(tags, size)
+    return lens if lens and 0.2 < lens.focal_px / max(size) < 50 else None
+
+
+def _lens_as_tagged(tags: Tags, size: Size) -> Lens | None:
     centre = (size.width / 2, size.height / 2)
     frames = recorded_frames(tags)
     shrink = max(size) / max(frames[0]) if frames else None

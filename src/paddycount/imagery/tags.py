@@ -1,6 +1,5 @@
 """A photo's EXIF and XMP as one flat table of tags by name. No pixels are decoded."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from paddycount.errors import InputError
 from paddycount.imagery.raster import Size
 
+_LARGEST = 1e5
 _MAIN_TAGS = {ExifTags.Base[name].value: name for name in ("Make", "Model", "Orientation")}
 # XMP is scanned rather than parsed: real packets carry junk around and inside the XML.
 _XMP_ATTRIBUTE = re.compile(r"""\s[\w-]+:(\w+)\s*=\s*["']([^"'<]*)["']""")
@@ -30,7 +30,7 @@ class Tags:
         return str(self.values.get(name, "")).split("\0")[0].strip()
 
     def numbers(self, name: str) -> list[float]:
-        """A tag's finite numbers; none if it is absent or any part is undefined."""
+        """A tag's numbers; none if it is absent, or any part is undefined or absurd."""
         value = self.values.get(name, ())
         if isinstance(value, str):
             value = re.findall(r"[^\s(),]+", value.rpartition(";")[2])
@@ -40,7 +40,7 @@ class Tags:
             ]
         except (TypeError, ValueError, ZeroDivisionError):
             return []
-        return numbers if all(map(math.isfinite, numbers)) else []
+        return numbers if all(abs(number) < _LARGEST for number in numbers) else []
 
     def number(self, *names: str) -> float | None:
         """The first of these tags that holds one number."""
@@ -48,7 +48,7 @@ class Tags:
 
     def positive(self, *names: str) -> float | None:
         """Like `number`, for tags in which cameras write 0 to mean unknown."""
-        return next((found for found in map(self.number, names) if found and found > 0), None)
+        return next((found for found in map(self.number, names) if found and found > 0.01), None)
 
 
 def read_tags(path: Path) -> Tags:

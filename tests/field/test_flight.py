@@ -1,0 +1,137 @@
+"""Poses, seams and totals, on flights worked out on paper."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from paper_flight import PaperFlight, ids_of, in_field, strips
+
+from paddycount.field.flight import map_flight
+from paddycount.field.scale import ScaleOptions
+
+
+def assert_counted_once(paper, ground):
+    ids = ids_of(ground)
+    assert ground.total == pytest.approx(paper.found * len(paper.in_view()), rel=0.02)
+    assert len(ids) - len(set(ids)) < 0.025 * len(ids)
+
+
+def test_with_rtk_each_panicle_is_counted_once_at_its_place_and_the_range_is_measured():
+    paper = PaperFlight(strips(3, 5))
+    flight = paper.map()
+    ground = flight.ground
+    assert_counted_once(paper, ground)
+    misses_m = np.hypot(*(in_field(ground) - paper.panicles[ids_of(ground), :2]).T)
+    assert np.percentile(misses_m, 95) < ground.position_error_m < 0.15
+    assert ground.total / ground.area_m2 == pytest.approx(200, rel=0.04)
+    assert ground.why_no_plots(1.0) is None
+    for photo, position in zip(paper.photos, paper.positions, strict=True):
+        scale = flight.scales[photo.name]
+        assert scale.source == "overlap"
+        assert scale.area_low_m2 < 1.5 * (position[2] - 1) ** 2 < scale.area_high_m2
+
+
+def test_without_rtk_there_is_a_total_but_no_plots_and_no_range():
+    paper = PaperFlight(strips(3, 5), gps_m=1.0)
+    flight = paper.map()
+    assert_counted_once(paper, flight.ground)
+    assert flight.ground.area_m2 is flight.scales["0"].area_m2 is None
+    ground = paper.map(distance_m=2).ground
+    assert ground.total / ground.area_m2 == pytest.approx(200, rel=0.04)
+    assert "RTK" in ground.why_no_plots(2.0)
+    assert ground.why_no_plots(30.0) is None
+
+
+def test_tall_and_short_plots_keep_their_own_density():
+    paper = PaperFlight(strips(5, 5), found=0.8, canopy_m=lambda east, _: 0.75 + 0.4 * (east > 1.6))
+    ground = paper.map().ground
+    for left in (-0.2, 1.8):
+
+        def within(points, left=left):
+            return (abs(points[:, :2] - (left + 0.75, 1.2)) < (0.75, 1.5)).all(axis=1).sum()
+
+        assert within(in_field(ground)) == pytest.approx(0.8 * within(paper.panicles), rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "flown",
+    [
+        {"stops": strips(1, 8)},
+        {"stops": strips(3, 12, step_m=(1.8, 0.15))},
+        {"stops": strips(2, 4) + strips(2, 4)},
+        {"stops": strips(1, 1) * 4},
+        {"stops": strips(3, 4), "distortion": (-0.267, 0.112, 0.001, 0, -0.033)},
+    ],
+    ids=["one strip", "close-set strips", "flown twice", "hovering", "distorted"],
+)
+def test_any_pattern_counts_once(flown):
+    paper = PaperFlight(**flown)
+    assert_counted_once(paper, paper.map(canopy_height_m=1).ground)
+
+
+def test_headings_that_are_missing_or_half_a_turn_off_are_corrected():
+    paper = PaperFlight(strips(2, 4))
+    for yaw_deg in (None, 0):
+        photos = [replace(p, camera=replace(p.camera, yaw_deg=yaw_deg)) for p in paper.photos]
+        ground = map_flight(photos, ScaleOptions(), paper).ground
+        assert np.median(abs(in_field(ground) - paper.panicles[ids_of(ground), :2])) < 0.03
+
+
+def test_photos_that_cannot_be_registered_have_densities_and_no_total():
+    flight = PaperFlight(strips(2, 3), blurred=range(6)).map(distance_m=2)
+    assert flight.ground.total is None
+    assert "could not be registered" in flight.ground.why_no_plots(5.0)
+    assert all(scale.area_m2 == pytest.approx(6) for scale in flight.scales.values())
+
+
+def test_one_blurred_photo_is_left_out_and_named():
+    paper = PaperFlight(strips(3, 5), blurred=(7,))
+    flight = paper.map()
+    assert_counted_once(paper, flight.ground)
+    assert "(7)" in flight.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("gps_m", "step_m", "summed"), [(0.01, 3, True), (1, 3, False), (1, 14, True)]
+)
+def test_separate_photos_are_summed_only_if_they_cannot_overlap(gps_m, step_m, summed):
+    paper = PaperFlight(strips(1, 3, (0, step_m)), gps_m=gps_m)
+    each = [len(photo.panicles()) for photo in paper.photos]
+    assert paper.map(distance_m=2).ground.total == (sum(each) if summed else None)
+
+
+def test_a_counted_photo_with_no_position_spoils_the_total():
+    paper = PaperFlight(strips(1, 3))
+    lost = replace(paper.photos[2], camera=replace(paper.photos[2].camera, position=None))
+    assert map_flight([*paper.photos[:2], lost], ScaleOptions(), paper).ground.total is None
+    assert map_flight([lost], ScaleOptions()).ground is None
+
+
+def test_a_range_that_the_overlap_contradicts_is_pointed_out():
+    flight = PaperFlight(strips(2, 4)).map(distance_m=3)
+    assert flight.scales["0"].source == "distance"
+    assert "1.5" in flight.notes[0]
+
+
+def test_a_pair_that_matched_by_chance_is_overruled():
+    class Fooled(PaperFlight):
+        def __getitem__(self, names):
+            ties = super().__getitem__(names)
+            return ties + np.float32((0, 0, 200, 200)) * (names == ("5", "6"))
+
+    paper = Fooled(strips(3, 4), gps_m=0.3)
+    ground = paper.map(distance_m=2).ground
+    assert_counted_once(paper, ground)
+    assert ground.total / ground.area_m2 == pytest.approx(200, rel=0.04)
+
+
+def test_a_crop_that_has_not_headed_counts_zero():
+    ground = PaperFlight(strips(2, 3), found=0).map(canopy_height_m=1).ground
+    assert ground.total == 0
+    assert ground.area_m2 > 6
+
+
+def test_the_pairs_tried_grow_in_step_with_the_photos():
+    paper = PaperFlight(strips(8, 12), gps_m=0.3, per_m2=20)
+    assert_counted_once(paper, paper.map().ground)
+    assert len(paper.pairs) < 5 * len(paper.photos)
