@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from paddycount.cli.models import evaluate, info, train
 from paddycount.cli.plots import plots
 from paddycount.cli.season import season
 from paddycount.cli.yields import yield_
@@ -18,6 +19,9 @@ app = typer.Typer(
 app.command()(plots)
 app.command("yield")(yield_)
 app.command()(season)
+app.command()(train)
+app.command()(evaluate)
+app.command()(info)
 
 
 def main() -> None:

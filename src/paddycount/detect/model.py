@@ -44,6 +44,11 @@ class Settings:
         ):
             raise ValueError("a setting is out of range")
 
+    @staticmethod
+    def for_arch(arch: str) -> "Settings":
+        """Attention and group normalisation read the whole tile, so theirs stay near a crop's size."""
+        return Settings(arch, threshold=0.25, tile_px=1024 if arch == "swift" else 640)
+
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})
 
@@ -71,6 +76,11 @@ class Model:
     def weights_path(self) -> Path:
         """The safetensors file, from which training goes on."""
         return self.path.with_suffix(".safetensors")
+
+    def describe(self) -> dict[str, Any]:
+        settings = asdict(self.settings)
+        card = settings.pop("card")
+        return {"name": self.name, "format": FORMAT, "sha256": self.sha256, **settings, **card}
 
 
 def load_model(name_or_path: str | Path | None = None) -> Model:

@@ -114,3 +114,9 @@ def count_flops(network: Network, side: int = 640) -> int:
         anchors = network(torch.zeros(1, 3, side, side)).shape[2]
     convolutions: int = counter.get_flop_counts()["Global"][torch.ops.aten.convolution]
     return convolutions + 2 * anchors * 4 * BINS
+
+
+def measure(network: Network) -> dict[str, float]:
+    """Its size when fused, at 640 × 640."""
+    fused = fuse(network)
+    return {"parameters": count_parameters(fused), "gflops": count_flops(fused) / 1e9}

@@ -6,10 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
-from paddycount.errors import UsageError
-
 EPSILON = 1e-7
-LOSSES = ("piouv2", "ciou", "giou", "siou", "mpdiou", "wiouv3")
 
 
 class Pairs:
@@ -86,8 +83,6 @@ class BoxLoss(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        if name not in LOSSES:
-            raise UsageError(f"Unknown loss {name!r}: use one of {', '.join(LOSSES)}")
         self.name = name
         self.register_buffer("mean_iou_loss", torch.ones(()))
 

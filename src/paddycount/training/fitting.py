@@ -91,13 +91,13 @@ def fit(
 ) -> tuple[Network, list[Row]]:
     """Train, or go on from `checkpoint` if it exists. Returns the averaged network and curves."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    learner = Learner(network, sources, recipe, budget)
+    learner = Learner(network.train(), sources, recipe, budget)
     monitor = Monitor(checkpoint, validate, progress)
     on_gpu = torch.cuda.is_available()
     with warnings.catch_warnings():
         # Advice on data workers, eval mode and resuming, all of which the Learner handles.
         warnings.filterwarnings("ignore", module="lightning")
-        lightning.Trainer(
+        trainer = lightning.Trainer(
             accelerator="cuda" if on_gpu else "cpu",
             devices=devices,
             precision="bf16-mixed" if has_fast_bfloat16() else "16-mixed" if on_gpu else "32-true",
@@ -109,5 +109,10 @@ def fit(
             enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
-        ).fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+        )
+        trainer.fit(
+            learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True
+        )
+    if not trainer.is_global_zero:
+        raise SystemExit  # Lightning started this process; the first one writes the model
     return learner.average.cpu().eval(), monitor.curves

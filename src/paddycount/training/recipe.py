@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from paddycount.errors import UsageError
 
+LOSSES = ("piouv2", "ciou", "giou", "siou", "mpdiou", "wiouv3")
+
 
 @dataclass(frozen=True)
 class Augmentation:
@@ -41,6 +43,10 @@ class Recipe:
     )
     augmentation: Augmentation = Augmentation()
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.loss not in LOSSES:
+            raise UsageError(f"Unknown loss {self.loss!r}: use one of {', '.join(LOSSES)}")
 
 
 RECIPES = {

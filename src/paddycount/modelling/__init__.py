@@ -1,0 +1,1 @@
+"""Making and judging models: datasets, the trainer and the detector put together."""

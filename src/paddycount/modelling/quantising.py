@@ -1,0 +1,48 @@
+"""Making an 8-bit graph, and judging whether it kept its accuracy."""
+
+import contextlib
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import onnx
+
+from paddycount.labels.metrics import Scores
+from paddycount.offline import import_offline
+from paddycount.training.batches import Batches, Source
+from paddycount.training.recipe import Recipe
+
+CALIBRATION_BATCHES = 12
+MOST_MAP_LOST = 0.01
+MOST_COUNT_CHANGE = 0.02
+
+
+def quantise(graph: bytes, sources: Sequence[Source]) -> bytes:
+    """Convolutions go to 8 bits, with ranges from crops of `sources`. Decoding stays in float."""
+    import_offline("onnxruntime")
+    nncf = import_offline("nncf")
+    nncf.disable_logging()
+    batches = Batches(sources, Recipe(), first=0, rank=0)
+    crops = np.concatenate([batches.batch(n).pixels for n in range(CALIBRATION_BATCHES)])
+    inputs = [{"images": crop.transpose(2, 0, 1)[None] / np.float32(255)} for crop in crops]
+    with contextlib.redirect_stdout(io.StringIO()):  # NNCF draws progress bars of its own
+        quantised = nncf.quantize(
+            onnx.load_from_string(graph),
+            nncf.Dataset(inputs),
+            subset_size=len(inputs),
+            ignored_scope=nncf.IgnoredScope(patterns=["^/(?!pyramid/|head/)"], validate=False),
+            # Weights of 7 bits: with 8, processors that lack VNNI saturate their sums.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                overflow_fix=nncf.OverflowFix.ENABLE
+            ),
+        )
+    return bytes(quantised.SerializeToString())
+
+
+def accuracy_lost(source: Scores, copy: Scores) -> str | None:
+    """Both figures, if the copy is over 1 point of mAP@0.5 or 2% of count from its source."""
+    before, after = (scores.figures()["map50"] or 0 for scores in (source, copy))
+    count, copy_count = source.counted.sum(), copy.counted.sum()
+    if before - after <= MOST_MAP_LOST and abs(copy_count - count) <= MOST_COUNT_CHANGE * count:
+        return None
+    return f"mAP@0.5 {after:.3f} against {before:.3f}, count {copy_count:.0f} against {count:.0f}"
