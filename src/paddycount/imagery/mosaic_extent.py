@@ -77,7 +77,8 @@ class Coverage:
 
     def __init__(self, levels: list[Level]) -> None:
         self._full_size = full = levels[0].size
-        step = min(MAX_OUTLINE_STEP_PX, power_of_two_above(max(full) / THUMBNAIL_PX))
+        mean_side = math.sqrt(full.width * full.height)
+        step = min(MAX_OUTLINE_STEP_PX, power_of_two_above(mean_side / THUMBNAIL_PX))
         fine_enough = [level for level in levels if level.size.width >= full.width // step]
         self.level = min(fine_enough, key=lambda level: level.size.width)
         self._step = power_of_two_above(0.99 * step * self.level.size.width / full.width)

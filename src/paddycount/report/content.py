@@ -34,6 +34,8 @@ class ImageRow:
     density_high: float | None = None
     scale_source: str | None = None
     status: str = "ok"  # or why there is no count
+    taken: str | None = None
+    copy_of: str | None = None  # the image with the same bytes; a copy is left out of every figure
     warnings: Sequence[str] = ()  # reasons to doubt it: blurred, oblique and so on
     pictures: Callable[[], Sequence[Picture]] = tuple  # called only if the image is shown
 

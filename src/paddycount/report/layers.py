@@ -15,6 +15,7 @@ from paddycount.field.ground import Ground
 from paddycount.field.plot_counts import PlotCount
 from paddycount.files import replacing
 from paddycount.report.density_grid import density_grid
+from paddycount.tables.ids import free_name
 
 LAYER_FILES = ("layers.gpkg", "density.tif")
 MAX_DENSITY_CELLS = 4_000_000
@@ -55,8 +56,8 @@ def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) ->
             crs=ground.crs.to_wkt(),
             dataset_options={"VERSION": "1.2"},  # older QGIS warns of later versions
             layer_options={
-                "FID": _unused("fid", columns),
-                "GEOMETRY_NAME": _unused("geom", columns),
+                "FID": free_name("fid", columns, "_"),
+                "GEOMETRY_NAME": free_name("geom", columns, "_"),
             },
         )
 
@@ -92,15 +93,8 @@ def _plot_columns(plots: Sequence[PlotCount]) -> Columns:
         else:
             numbers = np.array([cell or 0 for cell in cells], int if name == "count" else float)
             column = np.ma.MaskedArray(numbers, [cell is None for cell in cells])
-        columns[_unused(name, columns)] = column
+        columns[name] = column
     return columns
-
-
-def _unused(name: str, columns: Columns) -> str:
-    """SQLite takes names that differ only in case as the same."""
-    while name.lower() in map(str.lower, columns):
-        name += "_"
-    return name
 
 
 def _density_geotiff(ground: Ground) -> bytes:

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 import simplejpeg
+from numpy.typing import NDArray
 
 from paddycount.boxes import Detections, centres
 from paddycount.imagery.mosaic import Mosaic
 from paddycount.imagery.raster import Pixels, Size, Window, resize
-from paddycount.report.content import Picture
 
 OVERVIEW_PX = 1400
 WINDOW_PX = 640
@@ -15,52 +15,43 @@ WINDOW_COUNT = 6
 _BLANK_GREY = 238
 
 
-def mosaic_pictures(
+def mosaic_previews(
     mosaic: Mosaic, zoom: float | None, panicles: Detections | None
-) -> list[Picture]:
-    """`zoom` and `panicles` are None for a mosaic that was not counted."""
-    no_boxes = np.empty((0, 4), np.float32)
+) -> list[tuple[bytes, Window, str]]:
+    """Each is a JPEG, the full-size pixels that it shows, and a caption.
+
+    `zoom` and `panicles` are None for a mosaic that was not counted.
+    """
+    whole = Window(0, 0, *mosaic.size)
     thumbnail = mosaic.thumbnail()
     has_imagery = thumbnail.any(axis=2)
     overview = resize(
         np.where(has_imagery[..., None], thumbnail, np.uint8(_BLANK_GREY)),
         mosaic.size.zoomed(min(1, OVERVIEW_PX / max(mosaic.size))),
     )
-    if zoom is None or panicles is None:
-        return [Picture(_jpeg(overview), mosaic.size, no_boxes, "Overview")]
-    zoomed = mosaic.size.zoomed(zoom)
-    if max(zoomed) <= OVERVIEW_PX:
-        return [Picture(_jpeg(overview), mosaic.size, panicles.boxes)]
+    if zoom is None or panicles is None or max(mosaic.size.zoomed(zoom)) <= OVERVIEW_PX:
+        return [(_jpeg(overview), whole, "")]
 
-    boxes = panicles.boxes * np.float32(zoom)
-    x, y = centres(boxes).T
-    pictures = []
-    for number, window in enumerate(_choose_windows(zoomed, has_imagery, x, y), start=1):
-        if (patch := mosaic.read(zoom, window)) is None:
-            continue
-        left, top, right, bottom = window
-        inside = boxes[(x >= left) & (x < right) & (y >= top) & (y < bottom)]
-        pictures.append(
-            Picture(
-                _jpeg(patch.pixels),
-                Size(right - left, bottom - top),
-                inside - np.array([left, top, left, top], np.float32),
-                f"Window {number}: {len(inside):,} panicles",
-            )
-        )
-        _mark(overview, [round(v * overview.shape[1] / zoomed.width) for v in window], str(number))
-    caption = "Overview. The numbered windows run from the sparsest ground to the densest."
-    return [Picture(_jpeg(overview), mosaic.size, no_boxes, caption), *pictures]
+    zoomed = mosaic.size.zoomed(zoom)
+    previews: list[tuple[bytes, Window, str]] = []
+    for window in _choose_windows(zoomed, has_imagery, centres(panicles.boxes) * zoom):
+        if (patch := mosaic.read(zoom, window)) is not None:
+            number = len(previews) + 1
+            full_size = Window(*(round(edge / zoom) for edge in window))
+            previews.append((_jpeg(patch.pixels), full_size, f"Window {number}"))
+            _mark(overview, [round(e * overview.shape[1] / zoomed.width) for e in window], number)
+    caption = "Overview, with windows from the sparsest ground to the densest"
+    return [(_jpeg(overview), whole, caption), *previews]
 
 
 def _choose_windows(
-    size: Size, has_imagery: np.ndarray, x: np.ndarray, y: np.ndarray
+    size: Size, has_imagery: NDArray[np.bool_], points: NDArray[np.floating]
 ) -> list[Window]:
     """Well-covered windows, evenly spread over the ranking by count: misses show too."""
     width, height = min(WINDOW_PX, size.width), min(WINDOW_PX, size.height)
     columns, rows = size.width // width, size.height // height
     span = [(0, rows * height), (0, columns * width)]
-    counts = np.histogram2d(y, x, (rows, columns), span)[0].ravel()
+    counts = np.histogram2d(points[:, 1], points[:, 0], (rows, columns), span)[0].ravel()
     gridded = has_imagery[
         : round(len(has_imagery) * rows * height / size.height),
         : round(has_imagery.shape[1] * columns * width / size.width),
@@ -73,12 +64,13 @@ def _choose_windows(
     return [Window(c * width, r * height, (c + 1) * width, (r + 1) * height) for r, c in cells]
 
 
-def _mark(overview: Pixels, bounds: list[int], label: str) -> None:
+def _mark(overview: Pixels, bounds: list[int], number: int) -> None:
     left, top, right, bottom = bounds
     for colour, thickness in (((0, 0, 0), 6), ((255, 255, 255), 2)):
         cv2.rectangle(overview, (left, top), (right, bottom), colour, thickness)
     cv2.rectangle(overview, (left, top), (left + 34, top + 40), (255, 255, 255), cv2.FILLED)
-    cv2.putText(overview, label, (left + 7, top + 31), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2)
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    cv2.putText(overview, str(number), (left + 7, top + 31), font, 1, (0, 0, 0), 2)
 
 
 def _jpeg(pixels: Pixels) -> bytes:

@@ -1,0 +1,76 @@
+"""A run's headline figures. Light to import, so that the printed summary gives the same ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from paddycount.report.content import ImageRow, Report
+
+
+@dataclass(frozen=True)
+class Density:
+    """Visible panicles per m². With no sure scale there may be bounds and no estimate."""
+
+    per_m2: float | None
+    low: float | None
+    high: float | None
+    over: Literal["plots", "ground", "images"]
+    how_many: int  # plots or images behind it
+
+
+@dataclass(frozen=True)
+class Figures:
+    counts: Sequence[int]  # of the images that were counted, copies apart
+    total: int | None  # each panicle once; None where images may overlap
+    total_images: int  # how many of the counted images the total speaks for
+    area_m2: float | None  # on which the total stands
+    density: Density | None
+
+
+def headline(report: Report) -> Figures:
+    counted = [row for row in report.images if row.count is not None and not row.copy_of]
+    counts = [row.count for row in counted if row.count is not None]
+    ground, density = report.ground, None
+    total, total_images, area_m2 = None, 0, None
+    if len(counted) == 1:
+        total, total_images, area_m2 = counts[0], 1, counted[0].area_m2
+    elif ground is not None and ground.total is not None:
+        total, area_m2 = ground.total, ground.area_m2
+        total_images = len(set(ground.images) & {row.image for row in counted})
+        if area_m2 and total_images == len(counted):
+            best, error = total / area_m2, ground.area_error
+            density = Density(best, best / (1 + error), best / (1 - error), "ground", total_images)
+    density = _over_plots(report) or density or _over_images(counted)
+    return Figures(counts, total, total_images, area_m2, density)
+
+
+def _over_plots(report: Report) -> Density | None:
+    """The mean of the plots, which leaves out the alleys between them."""
+    plots = [plot for plot in report.plots if plot.density_per_m2 is not None]
+    if not plots:
+        return None
+    values = [(p.density_per_m2, p.density_low, p.density_high) for p in plots]
+    return Density(*_means(values, [1.0] * len(plots)), "plots", len(plots))
+
+
+def _over_images(counted: Sequence[ImageRow]) -> Density | None:
+    """Weighted by area, where areas are known."""
+    rows = [row for row in counted if row.density_per_m2 is not None]
+    rows = rows or [row for row in counted if row.density_low is not None]
+    if not rows:
+        return None
+    values = [(row.density_per_m2, row.density_low, row.density_high) for row in rows]
+    return Density(*_means(values, [row.area_m2 or 1.0 for row in rows]), "images", len(rows))
+
+
+def _means(
+    rows: Sequence[tuple[float | None, float | None, float | None]], weights: Sequence[float]
+) -> tuple[float | None, float | None, float | None]:
+    best, low, high = (
+        None
+        if None in column
+        else sum(value * weight for value, weight in zip(column, weights, strict=True))
+        / sum(weights)
+        for column in zip(*rows, strict=True)
+    )
+    return best, low, high
