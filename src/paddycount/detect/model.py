@@ -46,7 +46,7 @@ class Settings:
 
     @staticmethod
     def for_arch(arch: str) -> "Settings":
-        """Attention and group normalisation read the whole tile, so theirs stay near a crop's size."""
+        """Attention and group normalisation read the whole tile, so their tiles are smaller."""
         return Settings(arch, threshold=0.25, tile_px=1024 if arch == "swift" else 640)
 
     def to_json(self) -> str:

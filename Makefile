@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/plain
+	$(BIN)/paddycount demo --out demo
+
+test: .venv/dev
+	$(BIN)/pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/plain: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# Tests are held to one PyTorch release; the package itself accepts others.
+.venv/dev: .venv/plain
+	$(BIN)/pip install --quiet --editable ".[dev]" torch==2.13.0
+	touch $@
