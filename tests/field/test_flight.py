@@ -110,7 +110,7 @@ def test_a_counted_photo_with_no_position_spoils_the_total():
 def test_a_range_that_the_overlap_contradicts_is_pointed_out():
     flight = PaperFlight(strips(2, 4)).map(distance_m=3)
     assert flight.scales["0"].source == "distance"
-    assert "1.5" in flight.notes[0]
+    assert float(flight.notes[0].split()[4]) == pytest.approx(3 / 2, abs=0.05)
 
 
 def test_a_pair_that_matched_by_chance_is_overruled():
@@ -123,6 +123,22 @@ def test_a_pair_that_matched_by_chance_is_overruled():
     ground = paper.map(distance_m=2).ground
     assert_counted_once(paper, ground)
     assert ground.total / ground.area_m2 == pytest.approx(200, rel=0.04)
+
+
+def test_strips_with_no_ties_between_them_are_joined_only_by_rtk():
+    stops = strips(3, 7, step_m=(2.4, 0.6))
+    paper = PaperFlight(stops)
+    assert_counted_once(paper, paper.map().ground)
+    assert PaperFlight(stops, gps_m=0.3).map().ground.total is None
+
+
+def test_photos_that_look_alike_are_not_joined_against_rtk():
+    class Fooled(PaperFlight):
+        def __getitem__(self, names):
+            return super().__getitem__(("0", "1") if names == ("5", "6") else names)
+
+    paper = Fooled([(0, 0.6 * stop + 2 * (stop > 5), 0) for stop in range(12)])
+    assert_counted_once(paper, paper.map().ground)
 
 
 def test_a_crop_that_has_not_headed_counts_zero():

@@ -95,7 +95,7 @@ def test_real_neighbours_agree_on_the_ground(shared_data):
     }
     misses_m = []
     for a, b in combinations(features, 2):
-        if abs(flight.poses[a].nadir - flight.poses[b].nadir) > 28:
+        if abs(flight.poses[a].nadir - flight.poses[b].nadir) > 30:
             continue
         found = cv2.BFMatcher().knnMatch(features[a][1], features[b][1], k=2)
         good = [best for best, second in found if best.distance < 0.75 * second.distance]

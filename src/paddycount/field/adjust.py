@@ -53,7 +53,7 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
     prior = np.array([(p.nadir.real, p.nadir.imag, math.log(p.height_m), 0, 0, 0) for p in tagged])
     deviation = np.array([_deviations(pose) for pose in tagged])
     state = _chain(prior, deviation, pairs, seen, used)
-    unknowns = (6 * pairs[:, :, None] + np.arange(6)).reshape(-1, 12)
+    unknowns = (6 * pairs[:, :, None] + np.arange(6)).reshape(-1, 12).astype(np.int32)
     cells = np.repeat(unknowns, 12, axis=1).ravel(), np.tile(unknowns, 12).ravel()
     chunks = [slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(pairs), _PAIRS_AT_ONCE)]
     misfit = 2 * _LEAST_MISFIT
@@ -72,8 +72,7 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
         weight = 1 / (deviation**2 * excess)
         normal = sparse.csc_array((blocks.ravel(), cells)) + sparse.diags_array(weight.ravel())
         slope = np.bincount(unknowns.ravel(), slopes.ravel()) + (weight * off).ravel()
-        factors = splu(normal.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
-        step = factors.solve(slope).reshape(-1, 6)
+        step = splu(normal, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(slope).reshape(-1, 6)
         step[:, 2:] = step[:, 2:].clip(-0.2, 0.2)
         state -= step
     poses = [
@@ -85,8 +84,7 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
 
 def _deviations(pose: Pose) -> tuple[float, ...]:
     camera = pose.camera
-    assert camera.position is not None
-    gps_m = camera.position.error_m / 2
+    gps_m = pose.gps_error_m / 2
     heading = _HEADING * (_UNKNOWN_ATTITUDE**2 if camera.yaw_deg is None else 1)
     tilt = _TILT * (_UNKNOWN_ATTITUDE if camera.pitch_deg is None else 1)
     return gps_m, gps_m, _LOG_HEIGHT, heading, tilt, tilt

@@ -33,7 +33,7 @@ def anchor(
     fitted: Sequence[Pose], gps: Plane, stated: Sequence[Range], on_panicles: bool
 ) -> Anchor:
     """`fitted` heights are above the panicles if `on_panicles`, or else above the tie points."""
-    errors_m = np.array([pose.camera.position.error_m for pose in fitted if pose.camera.position])
+    errors_m = np.array([pose.gps_error_m for pose in fitted])
     heights_m = np.array([pose.height_m for pose in fitted])
     nadirs = np.array([pose.nadir for pose in fitted])
     weights = errors_m**-2 / np.sum(errors_m**-2)

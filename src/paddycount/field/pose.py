@@ -35,6 +35,11 @@ class Pose:
     tilt: complex = 0j
     misfit: float = 0.0  # how far the rays of tie points pass each other, per metre of height: 1 SD
 
+    @property
+    def gps_error_m(self) -> float:
+        assert self.camera.position is not None
+        return self.camera.position.error_m
+
     def offsets(self, points_px: NDArray[Any]) -> Plane:
         turn = complex(math.cos(self.turn), math.sin(self.turn))
         return turn * tilted(offsets(self.camera, points_px), self.tilt)
@@ -47,7 +52,7 @@ class Pose:
         return self.height_m * float(abs(self.offsets(self.camera.border_px())).max())
 
     def sectors(self, nadirs: Plane, count: int) -> NDArray[np.int64]:
-        """In which of `count` sectors around the nadir each place lies; sector 0 is to the right."""
+        """In which of `count` sectors each place lies, anticlockwise from the frame's right."""
         top_edge = self.offsets(np.array([(0, 0), (self.camera.size.width, 0)])) @ (-1, 1)
         turns = np.angle((nadirs - self.nadir) / top_edge) / (2 * np.pi)
         return np.asarray(np.round(turns * count).astype(np.int64) % count)

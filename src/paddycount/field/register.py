@@ -24,6 +24,7 @@ _ROUNDS = 4
 _NEAREST = 32  # photos looked at around each one: this bound keeps the work linear
 _STRANGERS = 3  # photos of other blocks tried for each one, in each round
 _LEAST_FITTING = 0.5  # share of a pair's ties; under it, the pair matched by chance
+_PINNED_M, _PINNED_SHARE = 0.1, 0.05
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,17 @@ def register(
             if found:
                 links |= found
                 blocks = _fit_blocks(shots, links)
-    return blocks
+    # Strips that RTK pins down are in register with each other, even with no tie between them.
+    pinned = {index: pose for block in filter(_is_pinned, blocks) for index, pose in block.items()}
+    loose = [block for block in blocks if block.keys().isdisjoint(pinned.keys())]
+    return [dict(sorted(pinned.items())), *loose] if pinned else loose
+
+
+def _is_pinned(block: Block) -> bool:
+    """Whether GPS fixes the block's place, bearing and size to a few centimetres."""
+    error_m = float(np.median([pose.gps_error_m for pose in block.values()]))
+    radius_m = float(np.std([pose.nadir for pose in block.values()]))
+    return error_m <= _PINNED_M and error_m <= _PINNED_SHARE * radius_m
 
 
 class _Matcher:
@@ -133,8 +144,7 @@ def _candidates(blocks: list[Block], tried: set[Pair], first: bool) -> Iterator[
 
 def _reach_m(pose: Pose) -> float:
     """How far from its GPS position a photo may see."""
-    assert pose.camera.position is not None
-    return 1.3 * pose.reach_m() + pose.camera.position.error_m
+    return 1.3 * pose.reach_m() + pose.gps_error_m
 
 
 def _fit_blocks(shots: Sequence[Shot], links: dict[Pair, Ties], retries: int = 2) -> list[Block]:
@@ -157,9 +167,18 @@ def _fit_blocks(shots: Sequence[Shot], links: dict[Pair, Ties], retries: int = 2
             within = {(place[a], place[b]): links[a, b] for a, b in pairs}
             poses, fitting = adjust(list(block.values()), within)
             block.update(zip(block, poses, strict=True))
-            false += [pairs[row] for row in np.flatnonzero(fitting < _LEAST_FITTING)]
+            false += [
+                (a, b)
+                for (a, b), share in zip(pairs, fitting, strict=True)
+                if share < _LEAST_FITTING or _defies_gps(block[a], block[b], shots[a], shots[b])
+            ]
     for pair in false:
         del links[pair]
-    if not false:
+    if not false or not retries:
         return blocks
-    return _fit_blocks(shots, links if retries else {}, retries - 1)
+    return _fit_blocks(shots, links, retries - 1)
+
+
+def _defies_gps(a: Pose, b: Pose, shot_a: Shot, shot_b: Shot) -> bool:
+    moved_apart_m = abs((a.nadir - b.nadir) - (shot_a.tagged.nadir - shot_b.tagged.nadir))
+    return moved_apart_m > a.gps_error_m + b.gps_error_m + 0.25 * a.height_m

@@ -62,11 +62,13 @@ def count_once(
     tree, bordering = KDTree(nadirs), _bordering(nadirs)
     views = [_View(pose) for pose in poses]
 
-    @lru_cache(maxsize=64)
-    def look(index: int) -> tuple[Plane, NDArray[np.float32], Evidence]:
+    def look(index: int) -> tuple[Plane, NDArray[np.float32]]:
         found = panicles[index]()
-        seen = poses[index].offsets(centres(found.boxes))
-        return seen, found.scores, Evidence(poses[index], seen)
+        return poses[index].offsets(centres(found.boxes)), found.scores
+
+    @lru_cache(maxsize=16)
+    def evidence(index: int) -> Evidence:
+        return Evidence(poses[index], look(index)[0])
 
     sightings: list[_Sightings] = []
     layers: list[float | None] = []
@@ -74,8 +76,8 @@ def count_once(
     for index, pose in enumerate(poses):
         _, nearest = tree.query(nadirs[index], range(1, min(_RIVALS + 1, len(poses)) + 1))
         rivals = sorted({*nearest.tolist(), *bordering[index]} - {index})
-        seen, scores, _ = look(index)
-        witnesses = [look(other)[2] for other in _witnesses(pose, poses, rivals)]
+        seen, scores = look(index)
+        witnesses = [evidence(other) for other in _witnesses(pose, poses, rivals)]
         height_m = panicle_heights(pose, seen, witnesses)
         layers.append(None if height_m is None else float(height_m.mean()))
         usual_m = layers[-1] or usual_m
