@@ -1,3 +1,40 @@
-"""Count rice panicles in drone photos and orthomosaics."""
+"""Count rice panicles in drone photos and orthomosaics.
+
+Each name loads its module at first use, so that importing the package takes no time.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from paddycount.errors import InputError, PaddycountError, UsageError
+
+if TYPE_CHECKING:
+    from paddycount.demonstration import demo as demo
+    from paddycount.field.grid import lay_out_plots as lay_out_plots
+    from paddycount.field.season import track_season as track_season
+    from paddycount.field.yields import estimate_yield as estimate_yield
+    from paddycount.survey.results import Run as Run
+    from paddycount.survey.run import count as count
 
 __version__ = "0.1.0"
+
+_MODULES = {
+    "Run": "survey.results",
+    "count": "survey.run",
+    "demo": "demonstration",
+    "estimate_yield": "field.yields",
+    "lay_out_plots": "field.grid",
+    "track_season": "field.season",
+}
+__all__ = ["InputError", "PaddycountError", "UsageError", *_MODULES]
+
+if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,9 +1,13 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from paddycount import __version__
+from paddycount.cli.count import count
+from paddycount.cli.demo import demo
 from paddycount.cli.models import evaluate, info, train
 from paddycount.cli.plots import plots
 from paddycount.cli.season import season
@@ -16,12 +20,29 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(count)
 app.command()(plots)
 app.command("yield")(yield_)
 app.command()(season)
 app.command()(train)
 app.command()(evaluate)
 app.command()(info)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"paddycount {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
