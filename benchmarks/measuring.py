@@ -1,0 +1,36 @@
+"""What the benchmarks share: timing a process, and batches of distinct photos."""
+
+import itertools
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+COMMAND = str(Path(sys.executable).with_name("paddycount"))
+
+
+class Measured(NamedTuple):
+    seconds: float
+    peak_mb: float
+    output: str
+
+
+def measure(*command):
+    """Wall time from the process's start to its end, and its peak resident memory (on Linux)."""
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {command}\n{output}")
+    return Measured(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def distinct_copies(photos, count, folder):
+    """Each copy ends in bytes of its own, or paddycount would see the twin and reuse its count."""
+    folder.mkdir(parents=True)
+    for number, photo in zip(range(count), itertools.cycle(photos)):
+        (folder / f"{number:05}.jpg").write_bytes(photo.read_bytes() + b"%d" % number)
+    return folder
