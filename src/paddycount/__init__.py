@@ -10,9 +10,15 @@ from paddycount.errors import InputError, PaddycountError, UsageError
 
 if TYPE_CHECKING:
     from paddycount.demonstration import demo as demo
+    from paddycount.field.grid import join_sheet as join_sheet
     from paddycount.field.grid import lay_out_plots as lay_out_plots
+    from paddycount.field.grid import number_plots as number_plots
+    from paddycount.field.grid import read_field_map as read_field_map
+    from paddycount.field.plots import write_plots as write_plots
     from paddycount.field.season import track_season as track_season
     from paddycount.field.yields import estimate_yield as estimate_yield
+    from paddycount.report.agronomy import write_season as write_season
+    from paddycount.report.agronomy import write_yield as write_yield
     from paddycount.survey.results import Run as Run
     from paddycount.survey.run import count as count
 
@@ -23,8 +29,14 @@ _MODULES = {
     "count": "survey.run",
     "demo": "demonstration",
     "estimate_yield": "field.yields",
+    "join_sheet": "field.grid",
     "lay_out_plots": "field.grid",
+    "number_plots": "field.grid",
+    "read_field_map": "field.grid",
     "track_season": "field.season",
+    "write_plots": "field.plots",
+    "write_season": "report.agronomy",
+    "write_yield": "report.agronomy",
 }
 __all__ = ["InputError", "PaddycountError", "UsageError", *_MODULES]
 

@@ -11,14 +11,16 @@ import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from paddycount.errors import InputError
 from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
+from paddycount.imagery.tags import tags_of
 
 MAX_PHOTO_PIXELS = 160_000_000
 MAX_PHOTO_BYTES = 1 << 30
+_MOST_ENLARGED_PIXELS = 4_000_000
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 # libjpeg's warnings that leave every pixel intact. Any other means lost or made-up pixels.
@@ -46,7 +48,8 @@ class Photo:
         with _naming(path):
             self._image = _read_header(data)
             self._scan_start = self._image.fp.tell() if self._image.fp else 0
-            self._orientation = self._image.getexif().get(ExifTags.Base.Orientation, 1)
+            self.tags = tags_of(self._image)
+        self._orientation = int(self.tags.number("Orientation") or 1)
         # Pillow and OpenCV both turn a TIFF upright as they read it.
         if self._image.format == "TIFF":
             self._orientation = 1
@@ -59,11 +62,15 @@ class Photo:
         self._zoom = 0.0
 
     def read(self, zoom: float, window: Window) -> Patch | None:
-        pixels, valid = self.whole(zoom)
-        if valid is None:
-            return Patch(pixels[window.slices])
-        valid = valid[window.slices]
-        return Patch(pixels[window.slices], valid) if valid.any() else None
+        if zoom > 1 and self.size.width * self.size.height * zoom**2 > _MOST_ENLARGED_PIXELS:
+            # Enlarged whole, it could fill the memory. Edges move by half a pixel at most.
+            left, top, right, bottom = (round(edge / zoom) for edge in window)
+            source = Window(left, top, max(right, left + 1), max(bottom, top + 1))
+            size = Size(window.right - window.left, window.bottom - window.top)
+            patch = _resized(_cropped(self.whole(1), source), size)
+        else:
+            patch = _cropped(self.whole(zoom), window)
+        return patch if patch.valid is None or patch.valid.any() else None
 
     def whole(self, zoom: float) -> Patch:
         """All of the image at `size.zoomed(zoom)`. Decodes again only for more detail."""
@@ -154,6 +161,11 @@ def _decode_lossless(image: Image.Image, data: bytes) -> tuple[Pixels, NDArray[n
             rgb = deep[..., 2::-1].astype(np.uint16)
             pixels = (rgb >> max(int(rgb.max()).bit_length() - 8, 0)).astype(np.uint8, order="C")
     return pixels, alpha
+
+
+def _cropped(patch: Patch, window: Window) -> Patch:
+    pixels, valid = patch
+    return Patch(pixels[window.slices], None if valid is None else valid[window.slices])
 
 
 def _resized(patch: Patch, size: Size) -> Patch:

@@ -1,0 +1,134 @@
+"""`paddycount count`: photos and mosaics into counts, densities and a report."""
+
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+_SCALE, _PLOTS, _MORE = "Scale (the first one given wins)", "Plots", "Model and machines"
+_MOST_ERRORS = 20
+
+
+def count(
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Photos, folders of them, or orthomosaics.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Folder for the results. Work found there is reused.")
+    ],
+    gsd: Annotated[
+        float | None,
+        Option(metavar="MM_PER_PX", help="Size of a pixel on the canopy.", rich_help_panel=_SCALE),
+    ] = None,
+    distance: Annotated[
+        float | None,
+        Option(metavar="M", help="From the camera down to the panicles.", rich_help_panel=_SCALE),
+    ] = None,
+    canopy_height: Annotated[
+        float | None,
+        Option(metavar="M", help="Of the panicles above take-off level.", rich_help_panel=_SCALE),
+    ] = None,
+    plots: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="GeoPackage, shapefile, GeoJSON or KML.", rich_help_panel=_PLOTS
+        ),
+    ] = None,
+    plot_buffer: Annotated[
+        float,
+        Option(metavar="M", help="Leave out this much of each border.", rich_help_panel=_PLOTS),
+    ] = 0.0,
+    plot_id: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of plot IDs.", rich_help_panel=_PLOTS)
+    ] = None,
+    plot_layer: Annotated[
+        str | None, Option(metavar="NAME", help="The layer of plots.", rich_help_panel=_PLOTS)
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FILE", help="A shipped model, or yours.", rich_help_panel=_MORE),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            metavar="SCORE",
+            help="The least score that counts.",
+            show_default="the model's",
+            rich_help_panel=_MORE,
+        ),
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="A Dask scheduler to count on.", rich_help_panel=_MORE),
+    ] = None,
+    watch: Annotated[
+        bool,
+        Option("--watch", help="Count photos as they land, until Ctrl-C.", rich_help_panel=_MORE),
+    ] = False,
+) -> None:
+    """Count panicles, and write tables, map layers and a report.
+
+    Exits with 0 if every input was read, 1 if some could not be, and 2 for a wrong call.
+    """
+    from paddycount.survey import run as survey
+    from paddycount.survey.summary import summarise
+
+    if watch:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # how a service is stopped
+        typer.echo("Watching for photos. Press Ctrl-C to finish.", err=True)
+    try:
+        with _progress_bar() as progress:
+            run = survey.count(
+                inputs,
+                out,
+                model=model,
+                gsd=gsd,
+                distance=distance,
+                canopy_height=canopy_height,
+                plots=plots,
+                plot_buffer=plot_buffer,
+                plot_id=plot_id,
+                plot_layer=plot_layer,
+                threshold=threshold,
+                cluster=cluster,
+                watch=watch,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished work is kept: the same command resumes.", err=True)
+        raise typer.Exit(130) from None
+    for line in (*summarise(run), f"Report: {out / 'report.html'}"):
+        # A console that lacks a name's letters must not fail a finished run.
+        encoding = sys.stdout.encoding
+        typer.echo(line.encode(encoding, "backslashreplace").decode(encoding))
+    for error in run.errors[:_MOST_ERRORS]:
+        typer.echo(f"paddycount: {error}", err=True)
+    if len(run.errors) > _MOST_ERRORS:
+        typer.echo(f"paddycount: and {len(run.errors) - _MOST_ERRORS} more: see run.json", err=True)
+    raise typer.Exit(1 if run.errors else 0)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task("Counting", total=None)
+
+        def show(done: float, total: int) -> None:
+            step = "Counting" if done < total else "Mapping and writing"
+            bar.update(task, completed=done, total=total, description=step)
+
+        yield show

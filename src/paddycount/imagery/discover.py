@@ -1,0 +1,133 @@
+"""Finding the images among files and folders, each once, under a name that tells it apart."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from paddycount.errors import InputError, UsageError
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".vrt"}
+# Pictures that cannot be read: worth a word, unless there is a twin that can.
+_UNREAD_SUFFIXES = {".arw", ".bmp", ".cr2", ".cr3", ".dng", ".heic", ".jp2", ".nef", ".webp"}
+# What else a shell's `card/*` brings along.
+_CARD_SUFFIXES = {".bin", ".db", ".lrf", ".mov", ".mp4", ".mrk", ".nav", ".obs", ".srt"}
+_SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@eaDir"}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # relative to the inputs' common folder, with forward slashes
+    path: Path
+
+
+@dataclass(frozen=True)
+class Discovery:
+    sources: list[Source]  # in order of name
+    notes: list[str]
+
+
+def discover(
+    inputs: Sequence[Path],
+    is_result: Callable[[Path], bool] = lambda path: False,
+    is_output_folder: Callable[[Path], bool] = lambda folder: False,
+) -> Discovery:
+    """Results are passed over, and so are output folders that are not inputs themselves."""
+    roots = [Path(os.path.abspath(path)) for path in inputs]  # noqa: PTH100 (links keep their names)
+    seen: set[Path] = set()
+    images: list[Path] = []
+    others: list[Path] = []
+    notes: list[str] = []
+
+    def skip(path: Path, is_folder: bool) -> bool:
+        if is_result(path):
+            return True
+        if not is_folder or path in roots or not is_output_folder(path):
+            return False
+        if any(map(_is_image, _walk(path, lambda inner, _: is_result(inner), set()))):
+            notes.append(
+                f"Passed over the images in the output folder {_printable(path.name)}. "
+                "Name it as an input to count them."
+            )
+        return True
+
+    for root, given in sorted(zip(roots, inputs, strict=True)):
+        if not root.exists():
+            raise UsageError(f"{given}: no such file or folder")
+        if root.is_dir():
+            for path in _walk(root, skip, seen):
+                (images if _is_image(path) else others).append(path)
+        elif not _is_card_clutter(root) and _is_new(root.resolve(), seen):
+            images.append(root)  # named outright, so it is tried and any failure is listed
+
+    twins = {path.with_suffix("") for path in images if _is_image(path)}
+    images = [path for path in images if not _is_unread(path) or path.with_suffix("") not in twins]
+    if unread := [p for p in others if _is_unread(p) and p.with_suffix("") not in twins]:
+        notes.append(
+            f"Passed over {len(unread)} picture(s) in a format that is not read, such as "
+            f"{_printable(unread[0].name)}. Convert them to JPEG, PNG or TIFF."
+        )
+    name = _namer([root if root.is_dir() else root.parent for root in roots])
+    return Discovery(sorted(map(name, images), key=lambda source: source.name), notes)
+
+
+def file_stamp(path: Path) -> str:
+    """Changes whenever the file does: the change time catches a restored modification time."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _walk(folder: Path, skip: Callable[[Path, bool], bool], seen: set[Path]) -> Iterator[Path]:
+    real_folder = folder.resolve()
+    if not _is_new(real_folder, seen):
+        return
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    for entry in entries:
+        path = folder / entry.name
+        if (
+            entry.name.startswith(".")
+            or entry.name in _SYSTEM_FOLDERS
+            or skip(path, entry.is_dir())
+        ):
+            continue
+        if entry.is_dir():
+            yield from _walk(path, skip, seen)
+        elif entry.is_file():
+            if _is_new(path.resolve() if entry.is_symlink() else real_folder / entry.name, seen):
+                yield path
+        elif not path.exists():
+            yield path  # a broken link is a missing photo, to be listed as such
+
+
+def _is_new(real_path: Path, seen: set[Path]) -> bool:
+    is_new = real_path not in seen
+    seen.add(real_path)
+    return is_new
+
+
+def _is_unread(path: Path) -> bool:
+    return path.suffix.lower() in _UNREAD_SUFFIXES
+
+
+def _is_card_clutter(path: Path) -> bool:
+    return path.name.startswith("._") or path.suffix.lower() in _CARD_SUFFIXES
+
+
+def _namer(folders: list[Path]) -> Callable[[Path], Source]:
+    if len({folder.anchor for folder in folders}) != 1:  # Windows drives share no folder
+        return lambda path: Source(_printable(path.as_posix().replace(":", "").lstrip("/")), path)
+    depth = len(Path(os.path.commonpath(folders)).parts)
+    return lambda path: Source(_printable("/".join(path.parts[depth:])), path)
+
+
+def _printable(name: str) -> str:
+    """A name in a legacy encoding keeps its bytes, as escapes, so that it can be written out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

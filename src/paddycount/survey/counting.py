@@ -1,0 +1,110 @@
+"""Bringing the store up to date with the inputs, doing only what it lacks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
+
+from paddycount.errors import InputError
+from paddycount.field.scale import Scale, ScaleOptions
+from paddycount.imagery.discover import Source, file_stamp
+from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
+from paddycount.survey.crew import Crew
+from paddycount.survey.photos import PhotoJob
+from paddycount.survey.records import Entry, Finding, Result
+from paddycount.survey.store import Store
+from paddycount.survey.zoom import reusable
+
+# Called with the images done, which may include part of a mosaic, and the images in all.
+Progress = Callable[[float, int], None]
+
+
+class _Pending(NamedTuple):
+    source: Source
+    stamp: str  # taken before the file is read, so that a later change is always seen
+    is_mosaic: bool
+    scale: Scale | None
+
+
+class Counter:
+    def __init__(self, store: Store, crew: Crew, options: ScaleOptions) -> None:
+        self.store, self.crew, self.options = store, crew, options
+        self.newly_examined = 0
+        self._model = crew.model_sha256
+        self._recall = partial(store.results, self._model)
+
+    def count(
+        self,
+        sources: Sequence[Source],
+        progress: Progress | None = None,
+        scales: Mapping[str, Scale] | None = None,
+    ) -> list[Entry]:
+        """An entry for each source, in order. `scales`, by name, overrule the photos' own."""
+        looked_up = [self._look_up(s, scales[s.name] if scales else None) for s in sources]
+        entries = {entry.path: entry for entry in looked_up if isinstance(entry, Entry)}
+        pending = [task for task in looked_up if isinstance(task, _Pending)]
+        photos = [task for task in pending if not task.is_mosaic]
+
+        def report(share: float = 0.0) -> None:
+            if progress:
+                progress(len(entries) + share, len(sources))
+
+        def settle(task: _Pending, outcome: Callable[[], Finding | Result]) -> None:
+            entries[task.source.path] = self._settle(task, outcome)
+            report()
+
+        if pending:
+            self.crew.warm_up()
+        report()
+        self.crew.work_through(
+            photos,
+            lambda task: self.crew.photo(
+                PhotoJob(task.source.path, self.options, task.scale), self._recall, of=len(photos)
+            ),
+            lambda task, future: settle(task, future.result),
+        )
+        for task in pending:
+            if task.is_mosaic:
+                settle(task, partial(self._examine_mosaic, task, report))
+        return [entries[source.path] for source in sources]
+
+    def _look_up(self, source: Source, scale: Scale | None) -> Entry | _Pending:
+        try:
+            mosaic = is_mosaic(source.path)
+            stamp = _mosaic_stamp(source.path) if mosaic else file_stamp(source.path)
+        except InputError as error:
+            return _failed(source, error)
+        content = self.store.content_at(source.path, stamp)
+        if content and (results := self._recall(content)):
+            known = reusable(results, scale or results[0].scale(self.options), self.crew.detector)
+            if known:
+                return Entry(source.name, source.path, known)
+        return _Pending(source, stamp, mosaic, scale)
+
+    def _settle(self, task: _Pending, outcome: Callable[[], Finding | Result]) -> Entry:
+        try:
+            found = outcome()
+        except InputError as error:
+            return _failed(task.source, error)
+        self.newly_examined += isinstance(found, Finding)
+        result = self.store.save(self._model, task.source.path, task.stamp, found)
+        return Entry(task.source.name, task.source.path, result)
+
+    def _examine_mosaic(self, task: _Pending, report: Callable[[float], None]) -> Finding:
+        from paddycount.survey.mosaics import examine_mosaic
+
+        path, content = task.source.path, task.stamp
+        return examine_mosaic(path, content, self.options, self.crew, self.store, report)
+
+
+def _mosaic_stamp(path: Path) -> str:
+    """Stands in for a digest too: reading gigabytes to hash them would outlast the counting."""
+    parts = [(str(part.resolve()), file_stamp(part)) for part in mosaic_files(path)]
+    return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
+
+
+def _failed(source: Source, error: InputError) -> Entry:
+    cause = str(error).removeprefix(f"{source.path}: ")
+    return Entry(source.name, source.path, error=cause.encode(errors="replace").decode())

@@ -1,0 +1,68 @@
+"""One mosaic, from its files to a finding, storing each tile so that a long one can resume.
+
+This loads GDAL: import it only where there is a mosaic.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from paddycount.boxes import Detections
+from paddycount.detect.tiling import Tile
+from paddycount.field.scale import ScaleOptions
+from paddycount.imagery.camera import Camera
+from paddycount.imagery.mosaic import Mosaic, open_mosaic
+from paddycount.report.mosaic_pictures import mosaic_previews
+from paddycount.survey.crew import Crew
+from paddycount.survey.records import Finding, MosaicFacts, Preview, Result
+from paddycount.survey.store import Store
+from paddycount.survey.zoom import choose_zoom
+
+
+def examine_mosaic(
+    path: Path,
+    content: str,
+    options: ScaleOptions,
+    crew: Crew,
+    store: Store,
+    on_share_done: Callable[[float], None],
+) -> Finding:
+    with open_mosaic(path) as mosaic:
+        facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes))
+        result = Result(content, Camera(mosaic.size), mosaic=facts)
+        zoom, was_searched = choose_zoom(mosaic, result.scale(options), crew.detector)
+        result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
+        detections = _detect(mosaic, result, crew, store, on_share_done)
+        extent = mosaic.extent()
+        shown = None if zoom is None else detections.above(crew.detector.model.threshold)
+        previews = [Preview(*preview) for preview in mosaic_previews(mosaic, zoom, shown)]
+    valid_share = extent.valid_pixels / (mosaic.size.width * mosaic.size.height)
+    result = replace(result, valid_share=valid_share, mosaic=replace(facts, extent=asdict(extent)))
+    return Finding(result, detections, previews)
+
+
+def _detect(
+    mosaic: Mosaic, result: Result, crew: Crew, store: Store, on_share_done: Callable[[float], None]
+) -> Detections:
+    zoom, model = result.zoom, crew.model_sha256
+    if zoom is None:
+        return Detections.join([])
+    tiles = crew.detector.tiles(mosaic.size, zoom)
+    done = store.tiles(model, result)
+
+    def finish(tile: Tile, future: Future[Detections]) -> None:
+        done[_name(tile)] = detections = future.result()
+        store.save_tile(model, result, _name(tile), detections)
+        on_share_done(len(done) / len(tiles))
+
+    crew.work_through(
+        [tile for tile in tiles if _name(tile) not in done],
+        lambda tile: crew.tile(mosaic.path, mosaic, zoom, tile),
+        finish,
+    )
+    return crew.detector.merge([done[_name(tile)] for tile in tiles])
+
+
+def _name(tile: Tile) -> str:
+    return ",".join(map(str, (*tile.window, *tile.core)))

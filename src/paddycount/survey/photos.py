@@ -1,0 +1,58 @@
+"""One photo, from its file to a finding. This is what a worker runs, here or on a cluster."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from paddycount.boxes import Detections
+from paddycount.detect.detector import Detector
+from paddycount.errors import InputError
+from paddycount.field.scale import Scale, ScaleOptions, photo_scale
+from paddycount.imagery.camera import camera_from_tags
+from paddycount.imagery.photo import open_photo
+from paddycount.survey.previews import is_colourless, make_previews, overview_zoom, sharpness
+from paddycount.survey.records import Finding, Result
+from paddycount.survey.zoom import choose_zoom, reusable
+
+
+@dataclass(frozen=True)
+class PhotoJob:
+    path: Path
+    options: ScaleOptions
+    scale: Scale | None = None  # where its neighbours know better than its own tags
+
+
+def examine_photo(
+    job: PhotoJob,
+    detector: Detector,
+    recall: Callable[[str], Sequence[Result]] = lambda content: (),
+    map: Callable[..., Iterable[Any]] = map,
+) -> Finding | Result:
+    """Count the photo, unless `recall` knows these bytes under another name or date."""
+    photo = open_photo(job.path)
+    content = xxhash.xxh3_128_hexdigest(photo.data)
+    camera = camera_from_tags(photo.tags)
+    scale = job.scale or photo_scale(camera, job.options)
+    if known := reusable(recall(content), scale, detector):
+        return known
+
+    zoom, was_searched = choose_zoom(photo, scale, detector)
+    pixels, valid = photo.whole(overview_zoom(photo.size) if zoom is None else min(zoom, 1))
+    if zoom is not None and is_colourless(pixels):
+        raise InputError(f"{job.path}: a grey image: panicles are told from leaves by colour")
+    if valid is not None and not valid.any():
+        raise InputError(f"{job.path}: holds no imagery, only transparency")
+    result = Result(
+        content,
+        camera,
+        zoom,
+        was_searched,
+        valid_share=1.0 if valid is None else float(valid.mean()),
+        sharpness=None if zoom is None else sharpness(pixels),
+    )
+    previews = make_previews(pixels, photo.size)
+    detections = Detections.join([]) if zoom is None else detector.detect(photo, zoom, map=map)
+    return Finding(result, detections, previews)

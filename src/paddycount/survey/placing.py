@@ -1,0 +1,125 @@
+"""Putting a run's images on the ground together. Heavy libraries load only if one has a place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paddycount.boxes import Detections
+from paddycount.field.scale import Scale
+from paddycount.survey.previews import PreviewRaster
+from paddycount.survey.records import Entry, Result, Settings
+from paddycount.survey.store import Store
+
+if TYPE_CHECKING:
+    from paddycount.field.flight import Flight
+    from paddycount.field.ground import Ground
+
+
+@dataclass(frozen=True)
+class Placing:
+    scales: dict[str, Scale]  # of every image that was read, by name
+    copy_of: dict[str, str]  # the first name under which the same bytes came
+    ground: Ground | None
+    notes: list[str]
+
+
+def panicles(store: Store, settings: Settings, result: Result) -> Detections:
+    """What counts in an image. Every table, layer and picture takes its boxes from here."""
+    return store.detections(settings.model_sha256, result).above(settings.threshold)
+
+
+def place(
+    store: Store,
+    settings: Settings,
+    entries: Sequence[Entry],
+    map: Callable[..., Iterable[Any]] = map,
+) -> Placing:
+    originals: dict[str, tuple[Entry, Result]] = {}
+    copy_of = {}
+    for entry in entries:
+        if entry.result:
+            first, _ = originals.setdefault(entry.result.content, (entry, entry.result))
+            if first is not entry:
+                copy_of[entry.name] = first.name
+    photos = [(entry, result) for entry, result in originals.values() if not result.mosaic]
+    mosaics = {entry.name: result for entry, result in originals.values() if result.mosaic}
+
+    scales: dict[str, Scale] = {}
+    ground, notes = None, []
+    if any(result.camera.position for _, result in photos):
+        flight = _fly(store, settings, photos, map)
+        scales = {e.name: result.over_valid_pixels(flight.scales[e.name]) for e, result in photos}
+        ground, notes = flight.ground, list(flight.notes)
+    if mosaic_ground := _mosaic_ground(mosaics, partial(panicles, store, settings)):
+        ground = mosaic_ground
+        if photos:
+            notes = ["The map, the total and the plots come from the mosaics, not from the photos."]
+
+    for entry, result in originals.values():
+        if entry.name not in scales:
+            scales[entry.name] = result.scale(settings.scale)
+    scales |= {copy: scales[original] for copy, original in copy_of.items()}
+    return Placing(scales, copy_of, ground, notes)
+
+
+def _fly(
+    store: Store,
+    settings: Settings,
+    photos: Sequence[tuple[Entry, Result]],
+    map: Callable[..., Iterable[Any]],
+) -> Flight:
+    from paddycount.field.flight import FlightPhoto, map_flight
+
+    def overview(result: Result) -> PreviewRaster:
+        """Enough to match photos by, and far quicker than decoding the file again."""
+        return PreviewRaster(store.previews(settings.model_sha256, result)[0])
+
+    flown = [
+        FlightPhoto(
+            entry.name,
+            result.camera,
+            open=partial(overview, result),
+            panicles=None if result.zoom is None else partial(panicles, store, settings, result),
+        )
+        for entry, result in photos
+    ]
+    ties = _StoredTies(store, {entry.name: result.content for entry, result in photos})
+    return map_flight(flown, settings.scale, ties, map)
+
+
+def _mosaic_ground(
+    mosaics: dict[str, Result], read: Callable[[Result], Detections]
+) -> Ground | None:
+    counted = {name: (r, r.mosaic) for name, r in mosaics.items() if r.zoom and r.mosaic}
+    if not counted:
+        return None
+    from paddycount.field.mosaic_ground import mosaic_ground
+    from paddycount.imagery.mosaic_extent import MosaicExtent
+
+    return mosaic_ground(
+        {name: (MosaicExtent(**facts.extent), read(r)) for name, (r, facts) in counted.items()}
+    )
+
+
+class _StoredTies(dict[tuple[str, str], NDArray[np.float32]]):
+    """Matches between photos: asked for by name, kept by content, and saved as each is made."""
+
+    def __init__(self, store: Store, contents: dict[str, str]) -> None:
+        self._store, self._contents = store, contents
+        names = {content: name for name, content in contents.items()}
+        super().__init__(
+            ((names[first], names[second]), np.frombuffer(points, "<f4").reshape(-1, 4))
+            for first, second, points in store.ties()
+            if first in names and second in names
+        )
+
+    def __setitem__(self, names: tuple[str, str], ties: NDArray[np.float32]) -> None:
+        first, second = (self._contents[name] for name in names)
+        self._store.save_ties(first, second, ties.astype("<f4").tobytes())
+        super().__setitem__(names, ties)

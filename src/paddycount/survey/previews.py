@@ -1,0 +1,93 @@
+"""What is kept of a photo's pixels: two small pictures and a figure for sharpness.
+
+All come from pixels that are already decoded, in a couple of milliseconds.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
+from paddycount.survey.records import Preview
+
+OVERVIEW_PX = 1000  # the longest side, at most
+CLOSE_UP = Size(480, 320)
+# Sharp rice frames measure 0.4 to 1.9, and 0.04 to 0.13 after a Gaussian blur of 2 working pixels.
+BLURRED_BELOW = 0.2
+_JPEG_QUALITY = 65
+_LEAST_CONTRAST = 4  # grey levels; a blank frame is neither sharp nor blurred
+
+
+def overview_zoom(size: Size) -> float:
+    """A power of two, at which both decoding and resizing are quickest."""
+    zoom = 1.0
+    while max(size) * zoom > OVERVIEW_PX:
+        zoom /= 2
+    return zoom
+
+
+def make_previews(pixels: Pixels, size: Size) -> list[Preview]:
+    """The whole photo and, if that loses detail, its centre. `size` is the photo's full size."""
+    height, width = pixels.shape[:2]
+    overview = pixels
+    while max(overview.shape) > OVERVIEW_PX and min(overview.shape[:2]) > 1:
+        rows, columns = (length // 2 for length in overview.shape[:2])
+        overview = resize(overview[: 2 * rows, : 2 * columns], Size(columns, rows))
+    previews = [Preview(_jpeg(overview), Window(0, 0, *size))]
+    if overview is not pixels:
+        centre = _centre(pixels)
+        scales = [size.width / width, size.height / height] * 2
+        window = Window(*(round(edge * scale) for edge, scale in zip(centre, scales, strict=True)))
+        previews.append(Preview(_jpeg(pixels[centre.slices]), window, "Close-up of the centre"))
+    return previews
+
+
+@dataclass(frozen=True)
+class PreviewRaster:
+    """An overview, standing in for its photo."""
+
+    overview: Preview
+
+    @property
+    def size(self) -> Size:
+        return Size(*self.overview.window[2:])
+
+    def read(self, zoom: float, window: Window) -> Patch:
+        pixels = simplejpeg.decode_jpeg(self.overview.jpeg)
+        return Patch(resize(pixels, self.size.zoomed(zoom))[window.slices])
+
+
+def sharpness(pixels: Pixels) -> float | None:
+    """The spread of the Laplacian over that of the image, so that exposure cancels."""
+    green = np.ascontiguousarray(pixels[_centre(pixels).slices][..., 1])
+    contrast = _spread(green)
+    if contrast < _LEAST_CONTRAST:
+        return None
+    return _spread(cv2.Laplacian(green, cv2.CV_16S)) / contrast
+
+
+def is_colourless(pixels: Pixels) -> bool:
+    """True of a grey picture that was saved as colour; not of a blank frame."""
+    step = max(1, min(pixels.shape[:2]) // 32)
+    sample = pixels[::step, ::step]
+    is_grey = bool((sample[..., :2] == sample[..., 1:]).all())
+    return is_grey and _spread(sample[..., 1]) > _LEAST_CONTRAST
+
+
+def _spread(channel: cv2.typing.MatLike) -> float:
+    return float(cv2.meanStdDev(channel)[1][0, 0])
+
+
+def _centre(pixels: Pixels) -> Window:
+    height, width = pixels.shape[:2]
+    left, top = max(0, (width - CLOSE_UP.width) // 2), max(0, (height - CLOSE_UP.height) // 2)
+    return Window(left, top, min(width, left + CLOSE_UP.width), min(height, top + CLOSE_UP.height))
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    jpeg: bytes = simplejpeg.encode_jpeg(
+        np.ascontiguousarray(pixels), _JPEG_QUALITY, colorsubsampling="420", fastdct=True
+    )
+    return jpeg

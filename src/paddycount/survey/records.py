@@ -1,0 +1,114 @@
+"""What a survey knows: its settings, and what was found in each image."""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from paddycount.boxes import Detections
+from paddycount.errors import UsageError
+from paddycount.field.scale import Scale, ScaleOptions, coarse_reason, photo_scale
+from paddycount.imagery.camera import Camera
+from paddycount.imagery.raster import Window
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that is needed, beside the stored results, to write a run's tables again."""
+
+    inputs: list[str]
+    model_name: str
+    model_sha256: str
+    model_card: dict[str, Any]
+    threshold: float
+    scale: ScaleOptions
+    plots: str | None = None
+    plot_buffer_m: float = 0.0
+    plot_id: str | None = None
+    plot_layer: str | None = None
+    notes: list[str] = field(default_factory=list)  # on files that were passed over
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.plot_buffer_m < 100:
+            raise UsageError(f"--plot-buffer is in metres, from 0 to 100; got {self.plot_buffer_m}")
+        if self.plots is None and (self.plot_buffer_m or self.plot_id or self.plot_layer):
+            raise UsageError("--plot-buffer, --plot-id and --plot-layer need --plots")
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Settings":
+        return Settings(**stored | {"scale": ScaleOptions(**stored["scale"])})
+
+
+@dataclass(frozen=True)
+class MosaicFacts:
+    gsd_mm: float | None  # None with no CRS
+    notes: list[str]
+    extent: dict[str, Any] = field(default_factory=dict)  # a MosaicExtent's fields
+
+
+@dataclass(frozen=True)
+class Result:
+    """One image as one model saw it at one zoom. Nothing here depends on the other settings."""
+
+    content: str  # a digest that changes with the image
+    camera: Camera  # for a mosaic, its size alone
+    zoom: float | None = None  # None if it was not counted
+    zoom_was_searched: bool = False
+    valid_share: float = 1.0  # of its pixels: the rest are transparent or nodata
+    sharpness: float | None = None
+    mosaic: MosaicFacts | None = None
+
+    def scale(self, options: ScaleOptions) -> Scale:
+        """From this image alone, without its neighbours."""
+        if self.mosaic is None:
+            return self.over_valid_pixels(photo_scale(self.camera, options))
+        gsd_mm, area_m2 = self.mosaic.gsd_mm, self.mosaic.extent.get("area_m2")
+        if gsd_mm is not None:
+            too_coarse = coarse_reason(gsd_mm)
+            return Scale(gsd_mm, area_m2, area_m2, area_m2, "mosaic", no_count=too_coarse)
+        if options.gsd_mm is None:
+            return Scale(no_area="No density: the mosaic has no coordinate system. Supply --gsd.")
+        return self.over_valid_pixels(photo_scale(self.camera, options))
+
+    def over_valid_pixels(self, scale: Scale) -> Scale:
+        if self.valid_share == 1:
+            return scale
+        best, low, high = (
+            area and area * self.valid_share
+            for area in (scale.area_m2, scale.area_low_m2, scale.area_high_m2)
+        )
+        return replace(scale, area_m2=best, area_low_m2=low, area_high_m2=high)
+
+    def to_json(self) -> dict[str, Any]:
+        mosaic = self.mosaic and asdict(self.mosaic)
+        return vars(self) | {"camera": self.camera.to_json(), "mosaic": mosaic}
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Result":
+        mosaic = stored["mosaic"] and MosaicFacts(**stored["mosaic"])
+        return Result(**stored | {"camera": Camera.from_json(stored["camera"]), "mosaic": mosaic})
+
+
+@dataclass(frozen=True)
+class Preview:
+    jpeg: bytes
+    window: Window  # the part shown, in full-size pixels
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A new result with its bulky parts, on its way into the store."""
+
+    result: Result
+    detections: Detections  # down to the detector's floor score
+    previews: list[Preview]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One input of the run: its result, or why it could not be read."""
+
+    name: str
+    path: Path
+    result: Result | None = None
+    error: str | None = None

@@ -1,0 +1,56 @@
+"""One run's steps: find the images, count them, place them, and write the results."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from paddycount.field.scale import Scale
+from paddycount.imagery.discover import Discovery, Source, discover
+from paddycount.survey.counting import Counter
+from paddycount.survey.folder import is_output_folder, is_result, set_aside
+from paddycount.survey.placing import place
+from paddycount.survey.records import Entry, Settings
+from paddycount.survey.results import Run, write_results
+from paddycount.survey.zoom import known_zoom
+
+# The network does not mind being this far from its working resolution.
+_TOLERATED_OCTAVES = 0.4
+
+
+def find_images(inputs: Sequence[Path], out: Path) -> Discovery:
+    real_out = out.resolve()
+    return discover(
+        inputs, is_result, lambda folder: is_output_folder(folder) or folder.resolve() == real_out
+    )
+
+
+def conclude(counter: Counter, settings: Settings, entries: Sequence[Entry]) -> Run:
+    """Place the counted images, and write everything."""
+    store, spread = counter.store, counter.crew.pool.map
+    placing = place(store, settings, entries, spread)
+    if misjudged := [e for e in entries if _is_misjudged(e, placing.scales.get(e.name), counter)]:
+        sources = [Source(entry.name, entry.path) for entry in misjudged]
+        again = {entry.name: entry for entry in counter.count(sources, scales=placing.scales)}
+        entries = [again.get(entry.name, entry) for entry in entries]
+        placing = place(store, settings, entries, spread)
+
+    earlier = store.listed()
+    is_other_survey = earlier and not any(
+        str(entry.path) in earlier or (entry.result and entry.result.content in earlier)
+        for entry in entries
+    )
+    notes = set_aside(store, everything=True) if is_other_survey else []
+    store.set_run(settings, entries)
+    run = write_results(store, settings, entries, placing)
+    return replace(run, notes=[*notes, *run.notes], newly_examined=counter.newly_examined)
+
+
+def _is_misjudged(entry: Entry, scale: Scale | None, counter: Counter) -> bool:
+    """Whether overlap showed the photo's own tags to be far out, as over a terrace."""
+    if entry.result is None or scale is None or not scale.range or scale.range.source != "overlap":
+        return False
+    if scale.no_count or entry.result.zoom is None:
+        return bool(scale.no_count) != (entry.result.zoom is None)
+    zoom = known_zoom(scale, counter.crew.detector)
+    return zoom is not None and abs(math.log2(zoom / entry.result.zoom)) > _TOLERATED_OCTAVES

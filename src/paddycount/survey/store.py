@@ -1,0 +1,235 @@
+"""The run's memory: one SQLite file, in which each finished piece of work is one transaction.
+
+Results are keyed by (content, model, zoom), so a change to any of them finds nothing to reuse.
+"""
+
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from paddycount import __version__
+from paddycount.boxes import Detections
+from paddycount.errors import PaddycountError
+from paddycount.imagery.raster import Window
+from paddycount.survey.records import Entry, Finding, Preview, Result, Settings
+
+STORE_FILE = "run.sqlite"
+STORE_FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"pdyc")
+_NOT_COUNTED = 0.0  # stands for a zoom of None in keys
+_KEY = "content = ? AND model = ? AND zoom = ?"
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE run (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+CREATE TABLE entries (name TEXT, path BLOB, content TEXT, zoom REAL, error TEXT);
+CREATE TABLE outputs (name TEXT, digest TEXT);
+CREATE TABLE files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT) WITHOUT ROWID;
+CREATE TABLE results (content TEXT, model TEXT, zoom REAL, facts TEXT, detections BLOB,
+    previews TEXT, jpegs BLOB, PRIMARY KEY (content, model, zoom));
+CREATE TABLE tiles (content TEXT, model TEXT, zoom REAL, tile TEXT, detections BLOB,
+    PRIMARY KEY (content, model, zoom, tile));
+CREATE TABLE ties (first TEXT, second TEXT, points BLOB, PRIMARY KEY (first, second));
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {STORE_FORMAT};
+COMMIT;
+"""
+
+
+class StoreError(PaddycountError):
+    """The run cannot go on: unlike an InputError, this is no one image's fault."""
+
+
+class Store:
+    """Safe across threads. `model` is a model file's SHA-256."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = threading.RLock()
+        self._is_closed = False
+        with self._explaining():
+            self._db = sqlite3.connect(folder / STORE_FILE, check_same_thread=False)
+        try:
+            self._prepare()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._db.close()
+            self._is_closed = True
+
+    @contextmanager
+    def opened(self) -> Iterator["Store"]:
+        """This store, or a new connection to it once its run is over."""
+        with Store(self.folder) if self._is_closed else nullcontext(self) as store:
+            yield store
+
+    # Work that is finished
+
+    def content_at(self, path: Path, stamp: str) -> str | None:
+        """The file's digest, if it has not been touched since it was last read."""
+        query = "SELECT content FROM files WHERE path = ? AND stamp = ?"
+        return next((row[0] for row in self._rows(query, os.fsencode(path), stamp)), None)
+
+    def results(self, model: str, content: str) -> list[Result]:
+        query = "SELECT facts FROM results WHERE content = ? AND model = ? ORDER BY zoom"
+        return [Result.from_json(json.loads(row[0])) for row in self._rows(query, content, model)]
+
+    def save(self, model: str, path: Path, stamp: str, found: Finding | Result) -> Result:
+        """Note which image the file holds and, if they are new, keep its results."""
+        result = found.result if isinstance(found, Finding) else found
+        with self._writing() as db:
+            db.execute(
+                "REPLACE INTO files VALUES (?, ?, ?)", (os.fsencode(path), stamp, result.content)
+            )
+            if isinstance(found, Finding):
+                key = _key(model, result)
+                previews = [(len(p.jpeg), p.window, p.caption) for p in found.previews]
+                jpegs = b"".join(preview.jpeg for preview in found.previews)
+                row = json.dumps(result.to_json()), _pack(found.detections), json.dumps(previews)
+                db.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, *row, jpegs))
+                db.execute(f"DELETE FROM tiles WHERE {_KEY}", key)
+        return result
+
+    def detections(self, model: str, result: Result) -> Detections:
+        [[packed]] = self._rows(
+            f"SELECT detections FROM results WHERE {_KEY}", *_key(model, result)
+        )
+        return _unpack(packed)
+
+    def previews(self, model: str, result: Result) -> list[Preview]:
+        query = f"SELECT previews, jpegs FROM results WHERE {_KEY}"
+        [[index, jpegs]] = self._rows(query, *_key(model, result))
+        previews, start = [], 0
+        for length, window, caption in json.loads(index):
+            previews.append(Preview(jpegs[start : start + length], Window(*window), caption))
+            start += length
+        return previews
+
+    def tiles(self, model: str, result: Result) -> dict[str, Detections]:
+        """The finished tiles of an unfinished mosaic."""
+        query = f"SELECT tile, detections FROM tiles WHERE {_KEY}"
+        return {tile: _unpack(packed) for tile, packed in self._rows(query, *_key(model, result))}
+
+    def save_tile(self, model: str, result: Result, tile: str, detections: Detections) -> None:
+        with self._writing() as db:
+            row = *_key(model, result), tile, _pack(detections)
+            db.execute("REPLACE INTO tiles VALUES (?, ?, ?, ?, ?)", row)
+
+    def ties(self) -> list[tuple[str, str, bytes]]:
+        return self._rows("SELECT first, second, points FROM ties")
+
+    def save_ties(self, first: str, second: str, points: bytes) -> None:
+        with self._writing() as db:
+            db.execute("REPLACE INTO ties VALUES (?, ?, ?)", (first, second, points))
+
+    # The run as it stands
+
+    def settings(self) -> Settings | None:
+        rows = self._rows("SELECT value FROM run WHERE name = 'settings'")
+        return Settings.from_json(json.loads(rows[0][0])) if rows else None
+
+    def entries(self, model: str) -> list[Entry]:
+        query = """SELECT name, path, facts, error FROM entries LEFT JOIN results
+            ON (results.content, model, results.zoom) = (entries.content, ?, entries.zoom)
+            ORDER BY entries.rowid"""
+        return [
+            Entry(name, Path(os.fsdecode(path)), facts and Result.from_json(json.loads(facts)), why)
+            for name, path, facts, why in self._rows(query, model)
+        ]
+
+    def listed(self) -> set[str]:
+        """The paths and the digests of the run's images."""
+        rows = self._rows("SELECT path, content FROM entries")
+        return {os.fsdecode(value) for row in rows for value in row if value}
+
+    def set_run(self, settings: Settings, entries: Sequence[Entry]) -> None:
+        def row(entry: Entry) -> tuple[Any, ...]:
+            content, _, zoom = _key("", entry.result) if entry.result else (None, None, None)
+            return entry.name, os.fsencode(entry.path), content, zoom, entry.error
+
+        with self._writing() as db:
+            db.execute("REPLACE INTO run VALUES ('settings', ?)", (json.dumps(asdict(settings)),))
+            db.execute("DELETE FROM entries")
+            db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", map(row, entries))
+
+    def outputs(self) -> set[tuple[str, str]]:
+        """(name, digest) of the files that this run wrote."""
+        return set(self._rows("SELECT name, digest FROM outputs"))
+
+    def set_outputs(self, outputs: set[tuple[str, str]]) -> None:
+        with self._writing() as db:
+            db.execute("DELETE FROM outputs")
+            db.executemany("INSERT INTO outputs VALUES (?, ?)", outputs)
+
+    def _prepare(self) -> None:
+        [[owner]], [[version]] = map(self._rows, ("PRAGMA application_id", "PRAGMA user_version"))
+        is_new = not self._rows("SELECT 1 FROM sqlite_master")
+        if not is_new and (owner, version) != (_APPLICATION_ID, STORE_FORMAT):
+            raise StoreError(
+                f"{self.folder / STORE_FILE}: not a store of format {STORE_FORMAT}, which "
+                f"paddycount {__version__} reads. Choose another folder."
+            )
+        with self._explaining():
+            # With a write-ahead log, NORMAL survives a power cut without a sync for each photo.
+            self._db.executescript(
+                "PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
+                + (_SCHEMA if is_new else "")
+            )
+
+    def forget_other_versions(self) -> None:
+        """Another version may read tags, cut tiles or match photos differently."""
+        if not self._rows("SELECT 1 FROM run WHERE name = 'version' AND value = ?", __version__):
+            with self._writing() as db:
+                for table in ("run", "results", "tiles", "ties"):
+                    db.execute(f"DELETE FROM {table}")
+                db.execute("INSERT INTO run VALUES ('version', ?)", (__version__,))
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._explaining():
+            return self._db.execute(query, values).fetchall()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._explaining(), self._db:
+            yield self._db
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        path = self.folder / STORE_FILE
+        try:
+            with self._lock:
+                yield
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                f"{path}: {error}. Finished work is kept: see that the folder has room and can be "
+                "written to, and run the same command again."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise StoreError(f"{path}: {error}. Count into another folder.") from error
+
+
+def _key(model: str, result: Result) -> tuple[str, str, float]:
+    return result.content, model, result.zoom or _NOT_COUNTED
+
+
+def _pack(detections: Detections) -> bytes:
+    return np.column_stack([detections.boxes, detections.scores]).astype("<f4").tobytes()
+
+
+def _unpack(packed: bytes) -> Detections:
+    rows = np.frombuffer(packed, "<f4").reshape(-1, 5).astype(np.float32)
+    return Detections(rows[:, :4], rows[:, 4])

@@ -1,0 +1,52 @@
+"""A run in a few lines of text."""
+
+from collections import Counter
+from collections.abc import Iterator
+from statistics import median
+
+from paddycount.survey.results import Run
+
+_MOST_LISTED = 10
+
+
+def summarise(run: Run) -> Iterator[str]:
+    counted = [row for row in run.images if row.count is not None]
+    reused = sum(not row.status.startswith("not read") for row in run.images) - run.newly_examined
+    reuse = f" ({reused:,} already done)" if reused > 0 else ""
+    yield f"Counted {len(counted):,} of {len(run.images):,} images{reuse}."
+    if len(counted) > _MOST_LISTED:
+        counts = [row.count or 0 for row in counted]
+        yield f"  {min(counts):,} to {max(counts):,} panicles each, median {median(counts):,.0f}"
+    else:
+        for row in counted:
+            density = "" if row.density_per_m2 is None else f", {row.density_per_m2:,.1f} per m²"
+            yield f"  {row.image}: {row.count:,} panicles{density}"
+    refused = [r for r in run.images if r.count is None and not r.status.startswith("not read")]
+    causes = Counter(row.status.partition(":")[0] for row in refused)
+    for cause, number in causes.items():
+        example = next(row for row in refused if row.status.startswith(cause))
+        yield f"No count for {number:,}, such as {example.image}: {example.status}."
+
+    if run.total is not None:
+        area = "" if run.area_m2 is None else f" on {run.area_m2:,.2f} m²"
+        yield f"Total: {run.total:,} visible panicles{area}."
+    elif counted:
+        ground = run.report.ground
+        yield (ground and ground.no_total) or (
+            "No total: the images have no place on the ground, so they may overlap."
+        )
+    if density := run.density:
+        over = "that ground" if density.over == "ground" else f"{density.how_many:,} {density.over}"
+        best = "" if density.per_m2 is None else f"{density.per_m2:,.1f} "
+        low, high = ("?" if end is None else f"{end:,.1f}" for end in (density.low, density.high))
+        bounds = "" if low == high else f"({low} to {high}) "
+        yield f"Density: {best}{bounds}visible panicles per m², over {over}."
+    if run.report.scale_advice:
+        yield run.report.scale_advice
+    if run.plots:
+        lacking = Counter(plot.status for plot in run.plots if plot.density_per_m2 is None)
+        yield f"Plots: {len(run.plots) - lacking.total():,} of {len(run.plots):,} have a density."
+        yield from (f"  {number:,}: {status}" for status, number in lacking.most_common(3))
+    if doubted := sum(bool(row.warnings) for row in counted):
+        yield f"{doubted:,} counted image(s) have warnings: see the report."
+    yield from run.notes
