@@ -50,9 +50,7 @@ class PlotMap:
         return PlotMap(CRS.from_user_input(crs), plots, self.notes)
 
 
-def read_plots(
-    path: Path | str, *, id_column: str | None = None, layer: str | None = None
-) -> PlotMap:
+def read_plots(path: Path | str, id_column: str | None = None, layer: str | None = None) -> PlotMap:
     """Read a GeoPackage, shapefile (also zipped), GeoJSON, KML or KMZ file of polygons."""
     path = Path(path)
     features = read_features(path, layer)
