@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,6 +60,12 @@ def test_partly_covered_and_off_the_imagery():
 def test_a_bare_plot_on_the_imagery_is_zero():
     (count,) = count_plots(plot_map((1, 1, 2, 2)), ground(points=np.empty((0, 2))))
     assert figures(count) == (0, 1, 1, 0)
+
+
+def test_imagery_too_coarse_to_count_still_covers_plots():
+    uncounted = replace(ground(shapely.Polygon()), footprints=(FIELD,))
+    (count,) = count_plots(plot_map((7, 0, 11, 1)), uncounted)
+    assert figures(count) == (None, 3, 0.75, None)
 
 
 def test_no_plot_on_the_imagery_names_the_cause():

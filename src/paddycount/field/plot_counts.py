@@ -57,12 +57,14 @@ def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[P
     if buffer_m and shapely.is_empty(outlines).all() and not shapely.is_empty(drawn).all():
         raise UsageError(f"a plot buffer of {buffer_m} m leaves nothing of any plot")
 
-    areas_m2 = _areas_within(outlines, ground.covered)
+    # Imagery too coarse to count still shows whether the plots are in the right place.
+    imagery = shapely.union_all(ground.footprints) if ground.covered.is_empty else ground.covered
+    areas_m2 = _areas_within(outlines, imagery)
     unassignable = [
         ground.why_no_plots(width_m) if width_m > 0 else None for width_m in _widths_m(drawn)
     ]
-    if not (areas_m2.any() or any(unassignable) or ground.covered.is_empty):
-        raise InputError(_why_none_on_imagery(drawn, ground.covered))
+    if not (areas_m2.any() or any(unassignable)):
+        raise InputError(_why_none_on_imagery(drawn, imagery))
     counts = _points_within(outlines, ground.points)
     overlapped = _overlapped(outlines)
     names = _column_names(plots.plots[0].attributes)
@@ -90,9 +92,11 @@ def write_plot_counts(path: Path, counts: Sequence[PlotCount]) -> None:
 def _measured(plot: PlotCount, count: int, area_m2: float, ground: Ground) -> PlotCount:
     covered = round(area_m2 / plot.outline.area, 3) if area_m2 else 0.0
     if not covered:
-        status = "no imagery was counted" if ground.covered.is_empty else "off the imagery"
-        return replace(plot, area_m2=0.0, covered=0.0, status=status)
-    plot = replace(plot, count=count, area_m2=round(area_m2, 4), covered=covered)
+        return replace(plot, area_m2=0.0, covered=0.0, status="off the imagery")
+    plot = replace(plot, area_m2=round(area_m2, 4), covered=covered)
+    if ground.covered.is_empty:
+        return replace(plot, status="its imagery could not be counted")
+    plot = replace(plot, count=count)
     if covered < MIN_COVERED:
         return replace(plot, status="under half covered")
     density = count / area_m2
