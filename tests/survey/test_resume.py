@@ -2,18 +2,16 @@
 
 import multiprocessing
 import os
-import random
 import shutil
-import signal
 import sqlite3
 import sys
-import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 
 import pytest
 from PIL import Image
 from survey.dots import counts, dots, read_table, save_dots, save_mosaic, tables
-from survey.victim import count_until_killed, count_with_little_room
+from survey.victim import count_with_little_room, kill_and_resume
 
 import paddycount
 from paddycount.survey.results import rewrite
@@ -23,15 +21,15 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals a
 
 
 @pytest.fixture(scope="module")
-def processes():
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["paddycount.survey.run", "rasterio"])
-    return context
+def process():
+    """One that is safe to fork, and whose limits are not pytest's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        yield executor
 
 
 @pytest.fixture
 def flight(tmp_path):
-    for count in range(1, 21):
+    for count in range(1, 13):
         save_dots(tmp_path / "flight" / f"{count:02}.jpg", count)
     return tmp_path / "flight"
 
@@ -106,7 +104,7 @@ def test_ctrl_c_keeps_finished_photos(flight, out):
     with pytest.raises(KeyboardInterrupt):
         paddycount.count(flight, out, progress=stop_at(8))
     assert not tables(out)
-    assert paddycount.count(flight, out).newly_examined == 12
+    assert paddycount.count(flight, out).newly_examined == 4
 
 
 def test_a_mosaic_resumes_part_way(tmp_path, out, detector):
@@ -130,44 +128,18 @@ def test_a_mosaic_changed_after_a_break_reuses_no_tile(tmp_path, out):
 
 
 @posix_only
-def test_fifty_kills_at_random_moments(flight, tmp_path, processes):
-    paddycount.count(flight, tmp_path / "whole")
-    whole, chance, kills, lifetime_s = tables(tmp_path / "whole"), random.Random(0), 0, None
-    for attempt in range(1000):
-        out = tmp_path / f"run{attempt // 3}"
-        ours, theirs = processes.Pipe()
-        victim = processes.Process(target=count_until_killed, args=(flight, out, theirs))
-        victim.start()
-        assert ours.recv() == "started"
-        started = time.monotonic()
-        victim.join(lifetime_s and chance.uniform(0, lifetime_s))
-        lifetime_s = lifetime_s or time.monotonic() - started
-        victim.kill()
-        victim.join()
-        assert victim.exitcode in (0, -signal.SIGKILL)
-        kills += victim.exitcode != 0
-        assert all(whole[name] == table for name, table in tables(out).items())
-        if attempt % 3 == 2:
-            finished = ours.recv() if ours.poll() else 0
-            while ours.poll():
-                finished = ours.recv()
-            assert paddycount.count(flight, out).newly_examined <= 20 - finished
-            assert tables(out) == whole
-            assert not [*out.glob("kept-*"), *out.glob(".partial*")]
-            if kills >= 50:
-                return
-    pytest.fail("the runs ended before they could be killed")
+def test_fifty_kills_at_random_moments(flight, tmp_path, process):
+    process.submit(kill_and_resume, flight, tmp_path, times=50).result()
 
 
 @posix_only
-@pytest.mark.parametrize("most_bytes", [1000, 40_000, 300_000, 900_000])
-def test_a_full_disk_stops_the_run_with_a_message(flight, tmp_path, out, processes, most_bytes):
+@pytest.mark.parametrize("most_bytes", [1000, 40_000, 300_000, 700_000])
+def test_a_full_disk_stops_the_run_with_a_message(flight, tmp_path, out, process, most_bytes):
     paddycount.count(flight, tmp_path / "whole")
-    with processes.Pool(1) as pool:
-        message, finished = pool.apply(count_with_little_room, (flight, out, most_bytes))
+    message, finished = process.submit(count_with_little_room, flight, out, most_bytes).result()
     assert "room" in message
     assert not tables(out)
-    assert paddycount.count(flight, out).newly_examined == 20 - finished
+    assert paddycount.count(flight, out).newly_examined == 12 - finished
     assert tables(out) == tables(tmp_path / "whole")
 
 

@@ -56,8 +56,9 @@ def place(
         flight = _fly(store, settings, photos, map)
         scales = {e.name: result.over_valid_pixels(flight.scales[e.name]) for e, result in photos}
         ground, notes = flight.ground, list(flight.notes)
-    if mosaic_ground := _mosaic_ground(mosaics, partial(panicles, store, settings)):
-        ground = mosaic_ground
+    of_mosaics = _mosaic_ground(store, settings, mosaics)
+    if of_mosaics and not (ground and of_mosaics.covered.is_empty):
+        ground = of_mosaics
         if photos:
             notes = ["The map, the total and the plots come from the mosaics, not from the photos."]
 
@@ -93,17 +94,21 @@ def _fly(
     return map_flight(flown, settings.scale, ties, map)
 
 
-def _mosaic_ground(
-    mosaics: dict[str, Result], read: Callable[[Result], Detections]
-) -> Ground | None:
-    counted = {name: (r, r.mosaic) for name, r in mosaics.items() if r.zoom and r.mosaic}
-    if not counted:
+def _mosaic_ground(store: Store, settings: Settings, mosaics: dict[str, Result]) -> Ground | None:
+    if not mosaics:
         return None
     from paddycount.field.mosaic_ground import mosaic_ground
     from paddycount.imagery.mosaic_extent import MosaicExtent
 
     return mosaic_ground(
-        {name: (MosaicExtent(**facts.extent), read(r)) for name, (r, facts) in counted.items()}
+        {
+            name: (
+                MosaicExtent(**result.mosaic.extent),
+                None if result.zoom is None else panicles(store, settings, result),
+            )
+            for name, result in mosaics.items()
+            if result.mosaic
+        }
     )
 
 

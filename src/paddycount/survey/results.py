@@ -182,7 +182,9 @@ def _count_plots(settings: Settings, ground: Ground | None, notes: list[str]) ->
             f"{settings.plots}: no image has a place on the ground. Plots need photos with GPS "
             "and a known height, or a mosaic with a coordinate system."
         )
-    plot_map = read_plots(Path(settings.plots), settings.plot_id, settings.plot_layer)
+    plot_map = read_plots(
+        Path(settings.plots), id_column=settings.plot_id, layer=settings.plot_layer
+    )
     notes += plot_map.notes
     return count_plots(plot_map, ground, settings.plot_buffer_m)
 

@@ -52,7 +52,7 @@ def count(
     if plots is not None:
         from paddycount.field.plots import read_plots
 
-        read_plots(Path(plots), plot_id, plot_layer)  # fail now, not after the counting
+        read_plots(Path(plots), id_column=plot_id, layer=plot_layer)  # to fail before counting
 
     detector = load_detector(None if model is None else os.fspath(model))
     settings = Settings(
