@@ -42,6 +42,14 @@ def test_without_rtk_there_is_a_total_but_no_plots_and_no_range():
     assert ground.why_no_plots(30.0) is None
 
 
+def test_a_detector_that_misses_most_panicles_biases_neither_range_nor_total():
+    paper = PaperFlight(strips(3, 5), found=0.3, per_m2=400)
+    flight = paper.map()
+    assert flight.ground.total == pytest.approx(0.3 * len(paper.in_view()), rel=0.03)
+    ranges_m = [flight.scales[photo.name].range.metres for photo in paper.photos]
+    assert ranges_m == pytest.approx(paper.positions[:, 2] - 1, rel=0.02)
+
+
 def test_tall_and_short_plots_keep_their_own_density():
     paper = PaperFlight(strips(5, 5), found=0.8, canopy_m=lambda east, _: 0.75 + 0.4 * (east > 1.6))
     ground = paper.map().ground

@@ -52,7 +52,8 @@ def anchor(
     guessed = sum(found.source == "altitude" for found in stated) > len(stated) / 2
     # Tie points may lie anywhere from the soil to the leaf tips.
     layer_error = 0 if on_panicles else USUAL_CANOPY_ERROR_M / height_m
-    overlap_error = math.hypot(baseline_error, FIT_ERROR, layer_error)
+    sway_error = 2 * max(pose.misfit for pose in fitted)
+    overlap_error = math.hypot(baseline_error, FIT_ERROR, layer_error, sway_error)
 
     overlap_ranges = mismatch = None
     if _is_tight(overlap_error):

@@ -18,11 +18,11 @@ from paddycount.field.pose import Plane, Pose
 Grid = NDArray[np.float32]
 
 _BOX_ERROR_M = 0.01  # of a panicle's centre between two photos, beyond what tie points show
-_FOUND_AGAIN = 0.7  # the chance that a neighbour which sees the place has the panicle too
+_FOUND_AGAIN = 0.6  # the chance that a neighbour which sees the place has the panicle too
 _BELOW_M, _ABOVE_M = 0.6, 1.4  # the tie points may be on leaf tips, or on the soil
 _PATCH_M = 0.2  # over which the crop's height changes little
-_FEWEST_VOTES = 15
-_LEAST_LOG_ODDS = 15  # that the votes favour some heights over others by more than chance
+_OVERALL_SHARE = 0.01  # the say of the whole photo in each patch
+_SIGNIFICANT = 4  # standard deviations
 
 
 def wander_m(pose: Pose) -> float:
@@ -31,7 +31,7 @@ def wander_m(pose: Pose) -> float:
 
 
 class Evidence:
-    """For each direction from one camera, the log odds that a detection there is no chance hit."""
+    """For each direction from one camera, how much denser than chance its detections lie."""
 
     def __init__(self, pose: Pose, seen: Plane) -> None:
         self.pose = pose
@@ -46,17 +46,16 @@ class Evidence:
         np.add.at(hits, self._cells(seen.real, seen.imag), 1)
         patch = (2 * int(_PATCH_M / pose.height_m / self._cell) + 9,) * 2
         chance = (cv2.blur(hits, patch) + 1e-3) / (cv2.blur(inside, patch) + 1e-3)
-        odds = cv2.GaussianBlur(hits, (0, 0), 1.5) / chance
-        self._log_odds = inside * np.log(1 - _FOUND_AGAIN + _FOUND_AGAIN * odds)
+        self._excess = inside * (cv2.GaussianBlur(hits, (0, 0), 1.5) / chance - 1)
 
     def along(self, pose: Pose, seen: Plane, heights_m: Grid) -> Grid:
-        """(detections, heights): the log odds along the rays of another photo's detections."""
+        """(detections, heights): the excess along the rays of another photo's detections."""
         depth = np.maximum(self.pose.height_m - heights_m, 0.01)
         base = (pose.nadir - self.pose.nadir) / depth
         stretch = (pose.height_m - heights_m) / depth
         rays = seen.astype(np.complex64)[:, None]
         cells = self._cells(base.real + rays.real * stretch, base.imag + rays.imag * stretch)
-        return np.asarray(self._log_odds[cells])
+        return np.asarray(self._excess[cells])
 
     def _cells(
         self, east: NDArray[np.floating], north: NDArray[np.floating]
@@ -68,32 +67,27 @@ class Evidence:
 
 def panicle_heights(pose: Pose, seen: Plane, neighbours: Sequence[Evidence]) -> Grid | None:
     """Of a photo's detections, above the plane of its pose. None if the views do not tell."""
-    if len(seen) < _FEWEST_VOTES or not neighbours:
+    if not len(seen) or not neighbours:
         return None
     heights_m = _sweep(pose)
-    log_odds = np.sum([other.along(pose, seen, heights_m) for other in neighbours], axis=0)
-    votes = np.count_nonzero(log_odds, axis=1) > len(heights_m) / 2
-    if np.count_nonzero(votes) < _FEWEST_VOTES:
+    excesses = np.array([other.along(pose, seen, heights_m) for other in neighbours])
+    # Votes are plain sums: under chance they average zero, whatever share the detector finds and
+    # however much of a ray the neighbours see. Likelihoods would favour heights out of their sight.
+    votes = excesses.sum(axis=0)  # (detections, heights)
+    overall = votes.sum(axis=0)
+    if not np.any(overall > _SIGNIFICANT * np.sqrt((excesses**2).sum(axis=(0, 1)))):
         return None
-    odds = np.exp(log_odds)
 
-    # Expectation-maximisation of the spread of heights: over the photo, then patch by patch.
-    overall, voters = np.ones_like(heights_m), odds[votes]
-    for _ in range(12):
-        overall = overall * ((1 / (voters @ overall)) @ voters) / len(voters)
-    if np.log((voters @ overall) / voters.mean(axis=1)).sum() < _LEAST_LOG_ODDS:
-        return None
     place = seen * pose.height_m / max(_PATCH_M, 4 * wander_m(pose))
     row, column = ((part - part.min()).astype(int) for part in (place.imag, place.real))
-    patch = row * (column.max() + 1) + column
-    cells = (patch[votes, None] * len(heights_m) + np.arange(len(heights_m))).ravel()
-    shape = (row.max() + 1, column.max() + 1, len(heights_m))
-    belief = _normalised(odds * overall)
-    for _ in range(3):
-        local = np.bincount(cells, belief[votes].ravel(), math.prod(shape)).reshape(shape)
-        local = cv2.GaussianBlur(local.astype(np.float32), (3, 3), 0).reshape(shape)
-        belief = _normalised(odds * (local[row, column] + 0.3 * overall))
-    return np.asarray(heights_m[(belief.cumsum(axis=1) > 0.5).argmax(axis=1)])
+    patches = np.zeros((row.max() + 1, column.max() + 1, len(heights_m)), np.float32)
+    np.add.at(patches, (row, column), votes)
+    patches = cv2.GaussianBlur(patches, (3, 3), 0).reshape(patches.shape)
+    nearby = patches[row, column] + _OVERALL_SHARE * overall
+    best = nearby.max(axis=1, keepdims=True)
+    likely = np.maximum(nearby - best + abs(best) / 2 + 1e-6, 0)  # the peak, down to half of it
+    belief = likely * np.prod(1 + _FOUND_AGAIN * excesses, axis=0)
+    return np.asarray(belief @ heights_m / belief.sum(axis=1))
 
 
 def _sweep(pose: Pose) -> Grid:
@@ -103,7 +97,3 @@ def _sweep(pose: Pose) -> Grid:
     steps = int(0.4 * (1 / nearest - 1 / farthest) * pose.height_m / wander_m(pose))
     depths = 1 / np.linspace(1 / farthest, 1 / nearest, min(max(steps, 8), 96))
     return np.asarray(pose.height_m * (1 - depths), np.float32)
-
-
-def _normalised(weights: Grid) -> Grid:
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
