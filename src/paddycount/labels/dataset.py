@@ -1,10 +1,18 @@
 """The one type that every label format is read into."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from paddycount.boxes import Boxes
 from paddycount.errors import UsageError
+
+SPLITS = ("train", "val", "test")
+UNSPLIT = "all"  # the only split of a set that names none
+FORMAT = 1  # of the folders that `dataset` writes
+FORMAT_KEY = "paddycount_format"
+PLAN_FILE = "paddycount-plan.json"  # marks a folder of ours, and says how it was made
 
 
 @dataclass(frozen=True)
@@ -18,9 +26,19 @@ class Dataset:
     source: Path
     splits: dict[str, list[LabelledImage]]
     notes: list[str] = field(default_factory=list)  # what was dropped or converted
+    unread: list[str] = field(default_factory=list)  # each file that failed, with the cause
 
     def split(self, name: str) -> list[LabelledImage]:
         if not self.splits.get(name):
             present = ", ".join(key for key, images in self.splits.items() if images) or "none"
             raise UsageError(f"{self.source}: no labelled {name!r} split; it has: {present}")
         return self.splits[name]
+
+
+def fingerprint(images: Iterable[LabelledImage]) -> str:
+    """Changes with the images' names, sizes and boxes, and not when their folder moves."""
+    digest = hashlib.sha256()
+    for image in images:
+        digest.update(ascii((image.path.name, image.path.stat().st_size)).encode())
+        digest.update(image.boxes.tobytes())
+    return digest.hexdigest()
