@@ -52,3 +52,9 @@ def test_no_ground_without_a_crs_and_no_area_across_a_continent(tmp_path):
     ground = mosaic_ground({"a": counted(tmp_path / "a.tif", 4), "b": far})
     assert (ground.total, ground.area_m2) == (400, None)
     assert np.isfinite(ground.points).all()
+
+
+def test_a_mosaic_that_was_not_counted_has_a_footprint_and_covers_nothing(tmp_path):
+    ground = mosaic_ground({"a": (counted(tmp_path / "a.tif", 20)[0], None)})
+    assert ground.footprints[0].area == pytest.approx(2, rel=1e-3)
+    assert (ground.total, ground.area_m2) == (None, None)

@@ -106,7 +106,8 @@ def test_strips_are_read_once_for_all_tiles_and_the_area(layouts, chunks_read, m
     assert sum(window.bottom - window.top for _, window in chunks_read) == 1101
 
 
-def test_overviews_spare_the_full_size_pixels(layouts, chunks_read):
+def test_overviews_spare_the_full_size_pixels(layouts, chunks_read, monkeypatch):
+    monkeypatch.setattr("paddycount.imagery.mosaic_extent.THUMBNAIL_PX", 1024)
     with open_mosaic(layouts[1]["cog.tif"].path) as mosaic:
         mosaic.read(0.25, Window(0, 0, 600, 200))
         assert mosaic.extent().area_m2 == pytest.approx(2502 * 1101 * 0.002**2, rel=1e-4)
@@ -260,7 +261,7 @@ def test_with_no_place_on_earth_there_is_no_scale(tmp_path, crs):
     assert MosaicExtent(**json.loads(json.dumps(dataclasses.asdict(extent)))).valid_pixels == 153600
 
 
-def test_a_50000_px_mosaic_is_read_in_bounded_memory(tmp_path):
+def test_a_window_of_a_50000_px_mosaic_is_read_alone(tmp_path):
     path = tmp_path / "huge.tif"
     profile = {"width": 50_000, "height": 50_000, "count": 3, "dtype": "uint8", "nodata": 0}
     with rasterio.open(
@@ -270,7 +271,7 @@ def test_a_50000_px_mosaic_is_read_in_bounded_memory(tmp_path):
     with open_mosaic(path) as mosaic:
         assert mosaic.read(0.25, Window(0, 0, 512, 512)) is None
         assert (mosaic.read(1, Window(49_000, 49_000, 49_640, 49_480)).pixels == RGB).all()
-    assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") <= 64 << 20
+    assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") <= 32 << 20
 
 
 def test_photos_are_told_from_mosaics_without_gdal(tmp_path):
@@ -294,7 +295,7 @@ def test_photos_are_told_from_mosaics_without_gdal(tmp_path):
 
 def test_a_vrt_lists_its_files_and_names_a_missing_one(tmp_path):
     source = write_tiff(tmp_path / "稲 a.tif", RGB)
-    vrt = write_vrt(tmp_path / "m.vrt", [source.name], 640, 480)
+    vrt = write_vrt(tmp_path / "é #1! 100%?.vrt", [source.name], 640, 480)
     assert mosaic_files(vrt) == [vrt, source]
     assert (whole(vrt).pixels == RGB).all()
     source.unlink()
@@ -304,15 +305,20 @@ def test_a_vrt_lists_its_files_and_names_a_missing_one(tmp_path):
         open_mosaic(write_vrt(vrt, [vrt.name], 640, 480))
 
 
-def test_a_vrt_that_names_a_server_is_not_fetched(tmp_path):
+def test_a_vrt_that_names_a_server_is_not_fetched(tmp_path, monkeypatch):
+    monkeypatch.setenv("GDAL_HTTP_TIMEOUT", "1")
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"http://127.0.0.1:{server.getsockname()[1]}/a.tif"
         direct = write_vrt(tmp_path / "direct.vrt", [f"/vsicurl/{address}"], 640, 480)
         nested = write_vrt(tmp_path / "nested.vrt", [direct.name], 640, 480)
         beside = write_tiff(tmp_path / "m.tif", RGB)
         write_vrt(tmp_path / "m.tif.ovr", [address], 320, 240)
-        for path in (direct, nested, beside):
-            with pytest.raises(InputError, match=r"only files on this computer|is not a TIFF"):
+        tagged = write_tiff(tmp_path / "tagged.tif", RGB)
+        with rasterio.open(tagged, "r+") as dataset:
+            dataset.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"/vsicurl/{address}")
+        over_tagged = write_vrt(tmp_path / "over.vrt", [tagged.name], 640, 480)
+        for path in (direct, nested, beside, tagged, over_tagged):
+            with pytest.raises(InputError, match=r"; only .* are read|is not a TIFF"):
                 open_mosaic(path)
         server.setblocking(False)
         with pytest.raises(BlockingIOError):

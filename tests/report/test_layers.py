@@ -39,7 +39,8 @@ def read_layer(path, layer):
     return about, shapely.from_wkb(shapes), dict(zip(about["fields"], columns, strict=True))
 
 
-def test_the_geopackage_reads_back_in_place_with_unknowns_null(tmp_path):
+def test_the_geopackage_reads_back_in_place_with_unknowns_null(tmp_path, monkeypatch):
+    monkeypatch.setattr("paddycount.report.layers._POINTS_PER_WRITE", 40)
     ground = even_ground(DISC, 0.5)
     attributes = {"FID": "x", "geom": "007"}
     plots = [
@@ -101,7 +102,10 @@ def test_with_no_total_there_is_no_density_and_the_points_say_so(tmp_path):
 
 
 def test_bare_ground_has_an_empty_layer_and_a_density_of_zero(tmp_path):
-    path, geotiff = write_layers(tmp_path, even_ground(DISC, 20))
+    folder = tmp_path / "稲 #1! é"
+    folder.mkdir()
+    path, geotiff = write_layers(folder, even_ground(DISC, 20))
+    path = path.rename(tmp_path / path.name)
     assert pyogrio.read_info(path, "panicles")["features"] == 0
     with rasterio.open(geotiff) as dataset:
         assert dataset.read(1, masked=True).max() == 0

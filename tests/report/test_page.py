@@ -106,7 +106,8 @@ def test_photos_with_no_scale_get_counts_advice_and_no_total(opened):
     card = {"limits": ["Sunlit leaves"], "figures": {"f1": 0.81234567}}
     with opened(Report("Card", images, "m", card, scale_advice="Supply --gsd.")) as page:
         assert page.locator(".value").all_inner_texts() == ["Not known", "400", "4"]
-        assert page.inner_text(".advice") == "Supply --gsd."
+        assert page.inner_text(".advice").startswith("Supply --gsd.")
+        assert "millimetres" in page.inner_text(".advice")
         assert column(page, "images", 2) == ["1,000", "0", "200", "1,000", ""]
         concerns = [" ".join(t.split()) for t in page.locator("#attention li").all_inner_texts()]
         assert concerns == [
@@ -166,6 +167,7 @@ def test_plots_are_mapped_to_scale_and_sort_with_unknowns_last(opened):
         assert column(page, "plots", 1) == ["10", "007", "9", "far"]
         shapes.nth(1).click()
         expect(page.locator("tr:target td").first).to_have_text("9")
+        assert page.locator("#extremes a").all_inner_texts() == ["10", "9"]
         assert "Off the imagery" in page.inner_text("#attention")
 
 
@@ -183,9 +185,12 @@ def test_with_no_plots_the_map_shows_cells_or_else_footprints(opened):
     with opened(registered) as page:
         assert page.locator(".value").all_inner_texts() == ["10", "240", "2"]
         assert page.locator("#map image").count() == 1
-        assert "24 1 m squares: median 10, from 10 to 10" in page.inner_text("#distribution")
+        assert "24 squares of 1 m: median 10, from 10 to 10" in page.inner_text("#distribution")
     with opened(dataclasses.replace(registered, ground=make_ground(no_total="No match."))) as page:
-        assert page.locator("#map .footprint").count() == 2
+        boxes = page.locator("#map a path").evaluate_all("all => all.map(p => p.getBBox().x)")
+        assert boxes[1] == pytest.approx(
+            360
+        )  # they meet in the middle, and neither hides the other
         assert page.inner_text(".advice") == "No match."
         assert "no total" in page.inner_text("#headline")
 
@@ -215,8 +220,10 @@ def test_names_stay_text(opened):
         assert page.locator("img[src=x]").count() == 0
 
 
-def test_a_run_in_which_nothing_was_counted(opened):
-    with opened(Report("Bad", [ImageRow("a.jpg", status="the file is empty")], "m")) as page:
+def test_nothing_counted_for_causes_that_differ_only_in_a_number(opened):
+    images = [ImageRow(f"{n}.jpg", status=f"too coarse: {n}.5 mm/px") for n in range(11, 41)]
+    with opened(Report("High flight", images, "m")) as page:
+        assert page.locator("#attention li b").all_inner_texts() == ["30 images: no count"]
         assert page.locator(".value").all_inner_texts() == ["Not known", "0"]
 
 

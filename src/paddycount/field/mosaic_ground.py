@@ -13,8 +13,11 @@ from paddycount.imagery.mosaic_extent import MosaicExtent
 _BEND_STEP_PX = 2000  # a straight edge in one CRS is a curve in another
 
 
-def mosaic_ground(mosaics: Mapping[str, tuple[MosaicExtent, Detections]]) -> Ground | None:
-    """Where mosaics overlap, the finest one counts. Those with no CRS are left out."""
+def mosaic_ground(mosaics: Mapping[str, tuple[MosaicExtent, Detections | None]]) -> Ground | None:
+    """Where mosaics overlap, the finest one counts.
+
+    One that was not counted has None for its panicles. Those with no CRS are left out.
+    """
     placed = {name: mosaic for name, mosaic in mosaics.items() if mosaic[0].crs}
     if not placed:
         return None
@@ -32,8 +35,11 @@ def mosaic_ground(mosaics: Mapping[str, tuple[MosaicExtent, Detections]]) -> Gro
     # Rounded, so that mosaics of one resolution keep their order.
     pixel_mm2 = [float(f"{1e6 * e.area_m2 / e.valid_pixels:.3g}") for e in extents]
     covered = shapely.Polygon()
-    points, scores, image_index = [], [], []
+    points, scores = [np.empty((0, 2))], [np.empty(0, np.float32)]
+    image_index = [np.empty(0, np.int32)]
     for index in sorted(range(len(extents)), key=pixel_mm2.__getitem__):
+        if detections[index] is None:
+            continue
         found = extents[index].locate(centres(detections[index].boxes), crs)
         is_new = ~shapely.intersects_xy(covered, found)
         points.append(found[is_new])

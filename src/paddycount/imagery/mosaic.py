@@ -37,14 +37,15 @@ def open_mosaic(path: Path) -> "Mosaic":
     """Read the header. Damage further in raises InputError when that part is read."""
     files = mosaic_files(path)
     with _naming(path), rasterio.Env():
-        return Mosaic(path, files[1:])
+        return Mosaic(path, files)
 
 
 class Mosaic:
     """A Raster over a GeoTIFF, COG or VRT. Read it row by row if it may be striped."""
 
-    def __init__(self, path: Path, parts: list[Path]) -> None:
+    def __init__(self, path: Path, files: list[Path]) -> None:
         self.path = path
+        striped = [_inspect(file) for file in reversed(files) if is_image(file)]  # sources first
         with open_dataset(path) as dataset:
             self.size = Size(dataset.width, dataset.height)
             if max(self.size) > MAX_MOSAIC_SIDE_PX:
@@ -56,7 +57,7 @@ class Mosaic:
             self._place = place = read_georeference(dataset)
             self._transform = tuple(dataset.transform[:6])
             overviews = range(len(dataset.overviews(bands.rgb[0])))
-            has_strips = dataset.driver == "VRT" and any(map(_has_strips, parts))
+            has_strips = dataset.driver == "VRT" and any(striped)
         self._levels = [Level(path, None, bands, has_strips)]
         self._levels += [Level(path, overview, bands, False) for overview in overviews]
         self._coverage = Coverage(self._levels)
@@ -170,10 +171,11 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def _has_strips(path: Path) -> bool:
-    if not is_image(path):
-        return False
+def _inspect(path: Path) -> bool:
+    """Whether the file is striped. Refuses one that would send GDAL to a place not checked."""
     with open_dataset(path) as dataset:
+        if elsewhere := dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):
+            raise ValueError(f"keeps overviews at {elsewhere}; only those beside it are read")
         return is_striped(dataset)
 
 

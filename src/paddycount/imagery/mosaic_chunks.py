@@ -21,7 +21,7 @@ from rasterio.errors import NotGeoreferencedWarning
 from paddycount.imagery.mosaic_bands import Bands, Mask
 from paddycount.imagery.raster import Patch, Pixels, Size, Window
 
-GDAL_CACHE_BYTES = 64 << 20  # its default, 5% of the machine's memory, fills with spent blocks
+GDAL_CACHE_BYTES = 32 << 20  # its default, 5% of the machine's memory, fills with spent blocks
 MAX_BLOCK_BYTES = 256 << 20
 
 _TILED_CHUNK = Size(1024, 512)
@@ -136,7 +136,9 @@ class ChunkCache:
         return [future.result() for future in futures]
 
     def _account(self, key: Hashable, loaded: Future[Patch | None], budget_bytes: int) -> None:
-        size = 4096 + sum(part.nbytes for part in loaded.result() or () if part is not None)
+        # As if it had a mask, so that a budget stands for a fixed number of rows.
+        patch = loaded.result()
+        size = 4096 if patch is None else patch.pixels.size // 3 * 4
         with self._lock:
             if self._chunks.get(key) is loaded:
                 self._bytes[key] = size

@@ -70,6 +70,8 @@ def mosaic_files(path: Path) -> list[Path]:
 
 def is_image(path: Path) -> bool:
     """Of the files that `mosaic_files` lists, those that hold pixels."""
+    if _is_vrt(path):
+        return True
     with path.open("rb") as file:
         return file.read(4).startswith(_PIXEL_FILE_STARTS)
 
@@ -81,20 +83,13 @@ def _is_vrt(path: Path) -> bool:
 def _gather(path: Path, found: dict[Path, None], depth: int) -> None:
     if depth > MAX_VRT_DEPTH:
         raise ValueError(f"refers to itself, or nests files over {MAX_VRT_DEPTH} deep")
-    if _is_vrt(path):
-        sources = list(dict.fromkeys(_vrt_sources(path)))
-    elif is_image(path):
-        sources = []
-    else:
+    if not is_image(path):
         raise ValueError(f"{path.name} is not a TIFF, VRT, JPEG or PNG file")
+    sources = list(dict.fromkeys(_vrt_sources(path))) if _is_vrt(path) else []
     found[path] = None
     for source in sources + list(_side_cars(path, ".ovr", ".OVR", ".msk", ".MSK")):
         _gather(source, found, depth + 1)
-    for metadata in _side_cars(path, ".aux.xml"):
-        if b"overview_file" in metadata.read_bytes().lower():
-            raise ValueError(f"{metadata.name} names overviews kept elsewhere; remove it")
-        found[metadata] = None
-    found.update(dict.fromkeys(_world_files(path)))
+    found.update(dict.fromkeys([*_side_cars(path, ".aux.xml"), *_world_files(path)]))
 
 
 def _side_cars(path: Path, *endings: str) -> Iterator[Path]:
@@ -112,9 +107,7 @@ def _vrt_sources(path: Path) -> Iterator[Path]:
         # GDAL ignores the case of names, and takes an attribute in place of an element.
         attributes = {name.lower(): value for name, value in element.attrib.items()}
         tag, text = element.tag.rpartition("}")[2].lower(), (element.text or "").strip()
-        if attributes.get("key", "").lower() == "overview_file":
-            raise ValueError("names overviews kept elsewhere")
-        if tag == "mdi":
+        if tag == "mdi":  # free text
             continue
         for name, value in [(tag, text), *attributes.items()]:
             if _REMOTE.match(value.strip()):

@@ -1,18 +1,19 @@
 """What in a run needs a person's attention, grouped by cause."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from paddycount.report.content import Report
 
 
-@dataclass(frozen=True)
+@dataclass
 class Concern:
     cause: str
     kind: str  # "image" or "plot"
     is_fault: bool  # a figure is missing, not merely in doubt
-    where: list[tuple[int, str]]  # row numbers and names
+    where: list[tuple[int, str]] = field(default_factory=list)  # row numbers and names
+    varies: bool = False  # `cause` has the numbers of the first
 
 
 def find_concerns(report: Report) -> list[Concern]:
@@ -33,8 +34,10 @@ def find_concerns(report: Report) -> list[Concern]:
 
 
 def _grouped(cases: Iterable[tuple[str, int, str]], kind: str, is_fault: bool) -> list[Concern]:
-    groups: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    """Causes that differ only in their numbers are one, or a flight would give hundreds."""
+    groups: dict[str, Concern] = {}
     for cause, number, name in cases:
-        groups[cause].append((number, name))
-    concerns = [Concern(cause, kind, is_fault, where) for cause, where in groups.items()]
-    return sorted(concerns, key=lambda concern: -len(concern.where))
+        concern = groups.setdefault(re.sub(r"\d+", "", cause), Concern(cause, kind, is_fault))
+        concern.where.append((number, name))
+        concern.varies |= cause != concern.cause
+    return sorted(groups.values(), key=lambda concern: -len(concern.where))

@@ -44,9 +44,10 @@ class Classes:
 
 
 def round_step_above(value: float) -> float:
-    """The least of 1, 2 and 5 times a power of ten that is no less than `value`."""
+    """The least of ..., 0.5, 1, 2, 5, 10, 20, 25, 50, 100, ... that is no less than `value`."""
     power = 10.0 ** math.floor(math.log10(value))
-    return next(power * digit for digit in (1, 2, 5, 10) if power * digit >= value)
+    digits = (1, 2, 2.5, 5, 10) if power >= 10 else (1, 2, 5, 10)
+    return next(power * digit for digit in digits if power * digit >= value)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,13 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
 import shapely
 import shapely.affinity
+from numpy.typing import NDArray
 
 from paddycount.field.ground import Ground
 from paddycount.field.plot_counts import PlotCount
@@ -124,7 +126,7 @@ def _of_cells(ground: Ground) -> FieldMap | None:
     known = ~np.isnan(grid.per_m2)
     if not known.any():
         return None
-    spread = Distribution.over(grid.per_m2[known].tolist(), PER_M2, f"{grid.cell_m} m squares")
+    spread = Distribution.over(grid.per_m2[known].tolist(), PER_M2, f"squares of {grid.cell_m} m")
     bgr = spread.classes.rgb[spread.classes.index(grid.per_m2), ::-1]
     png = cv2.imencode(".png", np.dstack([bgr, known * np.uint8(255)]))[1].tobytes()
     height, width = (cells * grid.cell_m * frame.scale for cells in known.shape)
@@ -142,20 +144,34 @@ def _of_footprints(images: Sequence[ImageRow], ground: Ground) -> FieldMap:
         row.image: (number, row.density_per_m2 if has_density else row.count)
         for number, row in enumerate(images)
     }
-    placed = [
-        (name, footprint, *found[name])
-        for name, footprint in zip(ground.images, ground.footprints, strict=True)
-    ]
+    placed = [(name, *found[name]) for name in ground.images]
     values = [value for *_, value in placed if value is not None]
     spread = Distribution.over(values, unit, "photos") if values else None
     palette = spread.classes.colours if spread else []
+    outlines = np.array(ground.footprints, object)
+    is_coloured = np.array([value is not None for *_, value in placed]) & ~shapely.is_empty(
+        outlines
+    )
+    outlines[is_coloured] = _nearest_parts(outlines[is_coloured])
     shapes = [
         Shape(
-            frame.path(footprint),
+            frame.path(outline),
             name if value is None else f"{name}: {value:,.0f} {unit}",
             None if value is None or not spread else palette[int(spread.classes.index(value))],
             f"image-{number}",
         )
-        for name, footprint, number, value in placed
+        for (name, number, value), outline in zip(placed, outlines, strict=True)
     ]
-    return FieldMap(frame, "", spread, shapes)
+    return FieldMap(frame, "", spread, sorted(shapes, key=lambda shape: shape.colour is not None))
+
+
+def _nearest_parts(footprints: NDArray[Any]) -> NDArray[Any]:
+    """The part of each that is nearest its own middle; whole, the last would hide the rest."""
+    middles = shapely.get_coordinates(shapely.centroid(footprints)).round(2)
+    sites, site_of = np.unique(middles, axis=0, return_inverse=True)
+    if len(sites) < 2:
+        return footprints
+    everywhere = shapely.box(*shapely.total_bounds(footprints))
+    cells = shapely.voronoi_polygons(shapely.multipoints(sites), extend_to=everywhere, ordered=True)
+    own = shapely.make_valid(shapely.get_parts(cells))[site_of.ravel()]
+    return np.asarray(shapely.intersection(footprints, own))

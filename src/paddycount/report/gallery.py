@@ -26,17 +26,18 @@ class Embedded:
 
 
 def choose_pictures(images: Sequence[ImageRow]) -> dict[int, list[Embedded]]:
-    """By row number, in order: some that have warnings, then an even spread of all."""
+    """By row number: some that have warnings, and an even spread of all. The uncounted go last."""
     flagged = (number for number in _spread(len(images)) if images[number].warnings)
     order = dict.fromkeys([*itertools.islice(flagged, _MOST_FLAGGED), *_spread(len(images))])
-    chosen, spent = {}, 0
+    chosen: dict[int, list[Embedded]] = {}
+    spent = 0
     for number in order:
         if spent > MAX_PICTURE_BYTES or len(chosen) == MAX_SHOWN:
             break
         if pictures := [_embed(picture) for picture in images[number].pictures()]:
             chosen[number] = pictures
             spent += sum(len(picture.jpeg) + len(picture.boxes) for picture in pictures)
-    return dict(sorted(chosen.items()))
+    return dict(sorted(chosen.items(), key=lambda item: (images[item[0]].count is None, item[0])))
 
 
 def _spread(count: int) -> Iterator[int]:

@@ -1,5 +1,7 @@
 """Layers for a GIS: a GeoPackage of panicles, plots and footprints, and a density GeoTIFF."""
 
+import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ LAYER_FILES = ("layers.gpkg", "density.tif")
 MAX_DENSITY_CELLS = 4_000_000
 NO_DENSITY = -9999.0
 
-_POINTS_PER_BATCH = 50_000  # a shapely point takes several times the memory of its WKB
+_POINTS_PER_WRITE = 1_000_000  # about 150 MB; appending is slower than the first write
 
 Columns = Mapping[str, NDArray[Any]]
 
@@ -29,11 +31,14 @@ Columns = Mapping[str, NDArray[Any]]
 def write_layers(folder: Path, ground: Ground, plots: Sequence[PlotCount] = ()) -> list[Path]:
     """Return the files written. Density needs a total and a scale; an earlier one is removed."""
     geopackage, geotiff = (folder / name for name in LAYER_FILES)
-    with replacing(geopackage) as partial:
+    # Built elsewhere, because pyogrio takes a "!" in the user's folder name for an archive.
+    with tempfile.TemporaryDirectory() as scratch, replacing(geopackage) as partial:
+        built = Path(scratch, geopackage.name)
         try:
-            _write_geopackage(partial, ground, plots)
+            _write_geopackage(built, ground, plots)
         except (DataLayerError, DataSourceError) as error:
             raise OSError(f"{geopackage}: cannot be written ({error})") from error
+        shutil.copyfile(built, partial)
     if ground.area_m2 is None:
         geotiff.unlink(missing_ok=True)
         return [geopackage]
@@ -43,14 +48,17 @@ def write_layers(folder: Path, ground: Ground, plots: Sequence[PlotCount] = ()) 
 
 
 def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) -> None:
-    def write(layer: str, kind: str, wkb: NDArray[Any], columns: Columns) -> None:
+    def write(
+        layer: str, kind: str, wkb: NDArray[Any], columns: Columns, append: bool = False
+    ) -> None:
         pyogrio.raw.write(
-            str(path.absolute()),
+            str(path),
             wkb,
             [np.ma.getdata(column) for column in columns.values()],
             list(columns),
             field_mask=[np.ma.getmaskarray(column) for column in columns.values()],
             layer=layer,
+            append=append,
             driver="GPKG",
             geometry_type=kind,
             crs=ground.crs.to_wkt(),
@@ -66,15 +74,23 @@ def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) ->
     if plots:
         outlines = _polygon_wkb([plot.outline for plot in plots])
         write("plots", "MultiPolygon", outlines, _plot_columns(plots))
-    if not ground.covered.is_empty:
-        batches = np.array_split(ground.points, len(ground.points) // _POINTS_PER_BATCH + 1)
-        points = np.concatenate([shapely.to_wkb(shapely.points(batch)) for batch in batches])
+    if ground.covered.is_empty:
+        return
+    # The name keeps anyone from summing points that overlapping photos each contributed.
+    layer = "panicles_may_repeat" if ground.no_total else "panicles"
+    for start in range(0, max(len(ground.points), 1), _POINTS_PER_WRITE):
+        part = slice(start, start + _POINTS_PER_WRITE)
         columns = {
-            "image": names[ground.image_index],
-            "score": ground.scores.astype(float).round(3),
+            "image": names[ground.image_index[part]],
+            "score": ground.scores[part].astype(float).round(3),
         }
-        # The name keeps anyone from summing points that overlapping photos each contributed.
-        write("panicles_may_repeat" if ground.no_total else "panicles", "Point", points, columns)
+        write(layer, "Point", _point_wkb(ground.points[part]), columns, append=start > 0)
+
+
+def _point_wkb(points: NDArray[np.float64]) -> NDArray[Any]:
+    """In batches: a shapely point takes several times the memory of its WKB."""
+    batches = np.array_split(points, len(points) // 50_000 + 1)
+    return np.concatenate([shapely.to_wkb(shapely.points(batch)) for batch in batches])
 
 
 def _polygon_wkb(shapes: Sequence[shapely.Geometry]) -> NDArray[Any]:

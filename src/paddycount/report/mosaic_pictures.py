@@ -24,11 +24,10 @@ def mosaic_previews(
     """
     whole = Window(0, 0, *mosaic.size)
     thumbnail = mosaic.thumbnail()
-    has_imagery = thumbnail.any(axis=2)
-    overview = resize(
-        np.where(has_imagery[..., None], thumbnail, np.uint8(_BLANK_GREY)),
-        mosaic.size.zoomed(min(1, OVERVIEW_PX / max(mosaic.size))),
-    )
+    has_imagery = np.asarray(thumbnail[..., 0] | thumbnail[..., 1] | thumbnail[..., 2], bool)
+    on_grey = np.full_like(thumbnail, _BLANK_GREY)
+    cv2.copyTo(thumbnail, has_imagery.view(np.uint8), on_grey)
+    overview = resize(on_grey, mosaic.size.zoomed(min(1, OVERVIEW_PX / max(mosaic.size))))
     if zoom is None or panicles is None or max(mosaic.size.zoomed(zoom)) <= OVERVIEW_PX:
         return [(_jpeg(overview), whole, "")]
 
