@@ -1,13 +1,18 @@
+import contextlib
 import io
 import struct
+import tracemalloc
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from paddycount.errors import InputError
-from paddycount.imagery.photo import open_photo
+from paddycount.imagery.photo import Photo, open_photo
 from paddycount.imagery.raster import Window
 
 
@@ -63,6 +68,30 @@ def test_any_zoom_gives_the_promised_size(tmp_path, zoom, size):
     assert pixels.shape == (zoomed.height, zoomed.width, 3)
     if min(size) > 100:
         assert difference(pixels, np.asarray(image.resize(zoomed, Image.Resampling.BOX))) < 6
+
+
+def test_a_large_photo_is_enlarged_a_window_at_a_time(tmp_path):
+    Image.fromarray(quadrants(2000, 1000)).save(tmp_path / "a.jpg", quality=95)
+    photo = open_photo(tmp_path / "a.jpg")
+    tracemalloc.start()
+    pixels = photo.read(6.35, Window(6150, 2975, 6550, 3375)).pixels
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert difference(pixels, quadrants(400, 400)) < 4
+    assert peak_bytes < 20e6
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
+@given(changes=st.dictionaries(st.integers(0, 250), st.integers(0, 255), min_size=1, max_size=4))
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_header_is_read_or_refused_by_name(format, changes):
+    exif, stream = Image.Exif(), io.BytesIO()
+    exif.update({274: 6, 272: "FC3411", 34665: {37386: 8.4}})
+    Image.fromarray(quadrants()).save(stream, format, exif=exif.tobytes())
+    data = bytes(changes.get(place, byte) for place, byte in enumerate(stream.getvalue()))
+    with contextlib.suppress(InputError):
+        photo = Photo(Path("a"), data)
+        assert photo.whole(0.5).pixels.shape == (*photo.size.zoomed(0.5)[::-1], 3)
 
 
 @pytest.mark.parametrize(

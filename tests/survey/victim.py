@@ -34,12 +34,14 @@ def kill_and_resume(photos, folder, times):
     started = time.monotonic()
     attempt(folder / "timed", forks.RawValue("d"), None)
     life_s, chance, kills = time.monotonic() - started, random.Random(0), 0
-    for number in itertools.takewhile(lambda _: kills < times, itertools.count()):
+    for number in itertools.count():
         out, finished = folder / f"run{number}", forks.RawValue("d")
         kills += sum(attempt(out, finished, chance.uniform(0, life_s)) for _ in range(2))
         assert run.count(photos, out).newly_examined <= total - finished.value
         assert tables(out) == whole
         assert not [*out.glob("kept-*"), *out.glob(".partial*")]
+        if kills >= times:
+            return
 
 
 def count_with_little_room(photos, out, most_bytes):

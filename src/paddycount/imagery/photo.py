@@ -12,6 +12,7 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 
 from paddycount.errors import InputError
@@ -132,7 +133,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _read_header(data: bytes) -> Image.Image:
+def _read_header(data: bytes) -> ImageFile:
     if not data:
         raise ValueError("the file is empty")
     # Naming the JPEG reader skips Pillow's search of its plugins and of an MPO's other frames.

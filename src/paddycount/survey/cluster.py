@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from paddycount import __version__
 from paddycount.boxes import Detections
@@ -18,6 +18,10 @@ from paddycount.imagery.raster import Raster
 from paddycount.survey.crew import Crew, load_detector
 from paddycount.survey.photos import PhotoJob, examine_photo
 from paddycount.survey.records import Finding, Result
+
+with needs_extra("cluster"):
+    from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
 
 CONNECT_TIMEOUT_S = 10
 _opening = threading.Lock()
@@ -35,21 +39,23 @@ class ClusterCrew(Crew):
     """Dask repeats the jobs of a worker that dies. The store stays with this process."""
 
     def __init__(self, detector: Detector, address: str) -> None:
-        with needs_extra("cluster"):
-            from distributed import Client
         super().__init__(detector)
         model = detector.model
         name = model.name if model.name in SHIPPED else str(model.path.resolve())
         self._wanted = _Wanted(name, self.model_sha256, __version__)
         try:
-            self._client: Any = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+            self._client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(f"--cluster {address}: no Dask scheduler answers ({error})") from error
         self._executor = self._client.get_executor(pure=False)
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, *failure: object) -> None:
         self._client.close()
-        super().__exit__(*error)
+        super().__exit__(*failure)
+        if isinstance(error := failure[1], KilledWorker | CancelledError | CommClosedError):
+            raise PaddycountError(
+                f"The cluster failed ({error!r}). Finished work is kept: the same command resumes."
+            ) from error
 
     def capacity(self) -> int:
         return 4 * max(1, sum(self._client.nthreads().values()))

@@ -35,7 +35,7 @@ class Settings:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Settings":
-        return Settings(**stored | {"scale": ScaleOptions(**stored["scale"])})
+        return replace(Settings(**stored), scale=ScaleOptions(**stored["scale"]))
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,11 @@ class Result:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Result":
-        mosaic = stored["mosaic"] and MosaicFacts(**stored["mosaic"])
-        return Result(**stored | {"camera": Camera.from_json(stored["camera"]), "mosaic": mosaic})
+        nested: dict[str, Any] = {
+            "camera": Camera.from_json(stored["camera"]),
+            "mosaic": stored["mosaic"] and MosaicFacts(**stored["mosaic"]),
+        }
+        return Result(**stored | nested)
 
 
 @dataclass(frozen=True)

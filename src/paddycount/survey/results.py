@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from paddycount.field.plot_counts import PlotCount
 
 RUN_FORMAT = 1
+NOT_READ = "not read: "  # how the status of a faulty input starts
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def _row(
     store: Store, settings: Settings, entry: Entry, placing: Placing, is_counted: bool
 ) -> ImageRow:
     if (result := entry.result) is None:
-        return ImageRow(entry.name, status=f"not read: {entry.error}")
+        return ImageRow(entry.name, status=f"{NOT_READ}{entry.error}")
     scale, camera = placing.scales[entry.name], result.camera
     count = len(panicles(store, settings, result)) if is_counted else None
     density, low, high = (None, None, None) if count is None else scale.densities(count)

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from paddycount.survey.results import Run
+from paddycount.survey.results import NOT_READ, Run
 
 _MOST_LISTED = 10
 
 
 def summarise(run: Run) -> Iterator[str]:
     counted = [row for row in run.images if row.count is not None]
-    reused = sum(not row.status.startswith("not read") for row in run.images) - run.newly_examined
+    read = [row for row in run.images if not row.status.startswith(NOT_READ)]
+    reused = len(read) - run.newly_examined
     reuse = f" ({reused:,} already done)" if reused > 0 else ""
     yield f"Counted {len(counted):,} of {len(run.images):,} images{reuse}."
     if len(counted) > _MOST_LISTED:
@@ -19,9 +20,9 @@ def summarise(run: Run) -> Iterator[str]:
         yield f"  {min(counts):,} to {max(counts):,} panicles each, median {median(counts):,.0f}"
     else:
         for row in counted:
-            density = "" if row.density_per_m2 is None else f", {row.density_per_m2:,.1f} per m²"
-            yield f"  {row.image}: {row.count:,} panicles{density}"
-    refused = [r for r in run.images if r.count is None and not r.status.startswith("not read")]
+            per_m2 = "" if row.density_per_m2 is None else f", {row.density_per_m2:,.1f} per m²"
+            yield f"  {row.image}: {row.count:,} panicles{per_m2}"
+    refused = [row for row in read if row.count is None]
     causes = Counter(row.status.partition(":")[0] for row in refused)
     for cause, number in causes.items():
         example = next(row for row in refused if row.status.startswith(cause))

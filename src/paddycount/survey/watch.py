@@ -25,8 +25,8 @@ def keep_counting(
 ) -> Run:
     """Until Ctrl-C. A file is read once it has stayed the same from one look to the next.
 
-    A writer that stalls for longer leaves a truncated file, which is refused; like any file, it
-    is read again when it changes.
+    A writer that stalls for longer leaves a truncated file, which is refused and, like any file,
+    read again when it changes. So failures are listed only at the end.
     """
     entries: dict[Sighting, Entry] = {}
     seen: list[Sighting] = []
@@ -50,8 +50,9 @@ def keep_counting(
                 entries.update(zip(sightings, counted, strict=True))
                 if progress:
                     progress(len(current()), len(seen))
-            if (started := time.monotonic()) >= write_after and current() != written:
-                conclude(counter, settings, written := current())
+            whole = [entry for entry in current() if entry.result]
+            if whole and whole != written and (started := time.monotonic()) >= write_after:
+                conclude(counter, settings, written := whole)
                 write_after = started + (time.monotonic() - started) / _WRITING_SHARE
             time.sleep(max(0, next_look - time.monotonic()))
     if not current():

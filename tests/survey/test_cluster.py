@@ -1,0 +1,74 @@
+"""Against a real scheduler and two worker processes on loopback, with the shipped model."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from PIL import Image
+from survey.dots import read_table, save_mosaic, tables
+
+import paddycount
+from paddycount.simulate.scene import random_scene
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and the workers' processes."""
+    card, started = tmp_path / "scheduler.json", []
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *local, "--scheduler-file", card]
+        started.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path)
+        deadline = time.monotonic() + 120
+        while not card.exists() or not card.read_text().endswith("}"):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        address = json.loads(card.read_text())["address"]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, started[1:]
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_tables_though_a_worker_is_killed(cluster, tmp_path):
+    address, workers = cluster
+    scenes = (random_scene(seed, 256, 1.5) for seed in range(20))
+    pixels, card = next(s.pixels for s in scenes if len(s.boxes) > 15), tmp_path / "card"
+    card.mkdir()
+    for number in range(12):
+        Image.fromarray(pixels[number:]).save(card / f"{number}.jpg")
+    (card / "empty.jpg").touch()
+    save_mosaic(card / "m.tif", np.tile(pixels, (1, 9, 1)), gsd_mm=1.5)
+
+    def kill_one(done, total):
+        if done >= 3:
+            workers[0].kill()
+
+    paddycount.count(card, tmp_path / "here", gsd=1.5)
+    run = paddycount.count(card, tmp_path / "there", gsd=1.5, cluster=address, progress=kill_one)
+    assert tables(tmp_path / "there") == tables(tmp_path / "here")
+    assert len(run.errors) == 1
+    assert read_table(tmp_path / "there/detections.csv")
+
+
+def test_an_address_where_nothing_answers(card, out, monkeypatch):
+    monkeypatch.setattr("paddycount.survey.cluster.CONNECT_TIMEOUT_S", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(paddycount.UsageError, match="no Dask scheduler answers"):
+            paddycount.count(card, out, cluster=f"127.0.0.1:{reserved.getsockname()[1]}")

@@ -1,0 +1,153 @@
+"""Mosaics, flights and plots, through the whole run."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from pyproj import Transformer
+from survey.dots import NORTH, WEST, YELLOW, dots, read_table, save_mosaic, tables
+from tagged import write_tagged
+
+import paddycount
+
+pytestmark = pytest.mark.usefixtures("detector")
+
+FOCAL_PX = 8.4 / 13.19 * 684  # of `write_tagged`'s camera
+
+
+def write_plots(path, **rectangles_m):
+    """Each is west, top, east, bottom, from the mosaic's top left corner."""
+    to_degrees = Transformer.from_crs(32650, 4326, always_xy=True)
+    features = []
+    for name, (a, b, c, d) in rectangles_m.items():
+        ring = [(a, b), (c, b), (c, d), (a, d), (a, b)]
+        degrees = [to_degrees.transform(WEST + x, NORTH - y) for x, y in ring]
+        geometry = {"type": "Polygon", "coordinates": [degrees]}
+        features.append({"type": "Feature", "geometry": geometry, "properties": {"tag": name}})
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path
+
+
+def fly(folder, range_m, altitude_m):
+    """Two strips of RTK photos over a flat field of dots, with texture between."""
+    rng, gsd_m = np.random.default_rng(0), range_m / FOCAL_PX
+    texture = Image.fromarray(rng.integers(20, 110, (150, 240, 3), np.uint8))
+    field = np.array(texture.resize((1200, 750), Image.Resampling.BILINEAR))
+    places = [
+        (x + rng.integers(-12, 12), y + rng.integers(-12, 12))
+        for x in range(30, 1180, 50)
+        for y in range(30, 730, 50)
+    ]
+    for x, y in places:
+        field[y - 5 : y + 5, x - 5 : x + 5] = YELLOW
+    to_degrees = Transformer.from_crs("+proj=tmerc +lon_0=117 +lat_0=31", 4326, always_xy=True)
+    folder.mkdir()
+    for number, (left, top) in enumerate((x, y) for y in (0, 294) for x in (0, 258, 516)):
+        longitude, latitude = to_degrees.transform(left * gsd_m, -top * gsd_m)
+        where = {"GpsLatitude": latitude, "GpsLongitude": longitude, "RtkFlag": 50}
+        path = write_tagged(folder / f"{number}.jpg", RelativeAltitude=altitude_m, **where)
+        with Image.open(path) as tagged:
+            tags = {name: tagged.info[name] for name in ("exif", "xmp")}
+        Image.fromarray(field[top : top + 456, left : left + 684]).save(path, quality=90, **tags)
+    return len(places), 1200 * 750 * gsd_m**2
+
+
+@pytest.fixture
+def mosaic(tmp_path):
+    """1.6 × 0.8 m, with a dot in each 8 cm square."""
+    return save_mosaic(tmp_path / "m.tif", dots(200, 800, 400))
+
+
+def test_plots_on_a_mosaic(command, mosaic, out, tmp_path, detector):
+    plots = write_plots(tmp_path / "p.geojson", a=(0, 0, 0.8, 0.8), off=(9, 9, 10, 10))
+    status, printed = command(mosaic, "--out", out, "--plots", plots, "--plot-id", "tag")
+    a, off = read_table(out / "plots.csv")
+    assert (status, a["plot"], a["count"], off["count"]) == (0, "a", "100", "")
+    assert "Total: 200 " in printed
+    [row] = read_table(out / "counts.csv")
+    assert (row["scale_source"], float(row["area_m2"])) == ("mosaic", pytest.approx(1.28, 0.002))
+    assert (out / "layers.gpkg").exists()
+
+    detector.runs.clear()
+    run = paddycount.count(mosaic, out, plots=plots, plot_buffer=0.08)
+    assert (run.plots[0].count, detector.runs) == (64, [])
+
+
+def test_plots_elsewhere_are_an_error_that_costs_no_counts(command, mosaic, out, tmp_path):
+    paddycount.count(mosaic, out, plots=write_plots(tmp_path / "p.geojson", a=(0, 0, 0.8, 0.8)))
+    plots = write_plots(tmp_path / "p.geojson", a=(900, 900, 901, 901))
+    status, printed = command(mosaic, "--out", out, "--plots", plots)
+    assert (status, "imagery" in printed) == (1, True)
+    assert set(tables(out)) == {"counts.csv", "detections.csv"}
+
+
+def test_plots_need_images_with_a_place(command, card, out, tmp_path):
+    plots = write_plots(tmp_path / "p.geojson", a=(0, 0, 1, 1))
+    status, printed = command(card, "--out", out, "--plots", plots)
+    assert (status, "GPS" in printed) == (1, True)
+
+
+def test_a_bad_plot_file_fails_before_the_counting(command, mosaic, out, tmp_path):
+    (tmp_path / "p.geojson").write_text("{")
+    assert command(mosaic, "--out", out, "--plots", tmp_path / "p.geojson")[0] != 0
+    assert not out.exists()
+
+
+def test_a_mosaic_with_no_crs_takes_its_scale_from_gsd(tmp_path, out):
+    rgba = np.dstack([dots(16), np.full((240, 320), 255, np.uint8)])
+    rgba[:, 160:] = 0
+    Image.fromarray(rgba).save(tmp_path / "m.tif")
+    run = paddycount.count(tmp_path / "m.tif", out)
+    assert (run.total, run.density, "--gsd" in run.report.scale_advice) == (8, None, True)
+    assert paddycount.count(tmp_path / "m.tif", out, gsd=2).area_m2 == pytest.approx(0.32 * 0.48)
+
+
+def test_a_truncated_mosaic_gets_no_count(mosaic, card, out):
+    mosaic.write_bytes(mosaic.read_bytes()[:600_000])
+    run = paddycount.count([card, mosaic], out)
+    assert [row.count for row in run.images] == [3, 5, 7, None]
+    assert "truncated" in run.errors[0]
+
+
+def test_altitude_alone_gives_bounds_and_a_canopy_height_gives_density(tmp_path, out):
+    photo = write_tagged(tmp_path / "a.jpg")
+    run = paddycount.count(photo, out)
+    assert (run.images[0].area_m2, run.images[0].density_high) == (None, 0)
+    assert "--canopy-height" in run.report.scale_advice
+    run = paddycount.count(photo, out, canopy_height=0.92)
+    assert run.area_m2 == pytest.approx(684 * 456 * (2.08 / FOCAL_PX) ** 2, rel=0.01)
+    assert (run.images[0].scale_source, run.newly_examined) == ("canopy-height", 0)
+
+
+def test_a_flight_counts_each_panicle_once_and_matches_each_pair_once(tmp_path, out, monkeypatch):
+    total, area_m2 = fly(tmp_path / "flight", range_m=0.9, altitude_m=1.8)
+    run = paddycount.count(tmp_path / "flight", out, distance=0.9)
+    assert run.total == pytest.approx(total, abs=2)
+    assert run.area_m2 == pytest.approx(area_m2, rel=0.05)
+    before = tables(out)
+
+    (tmp_path / "flight/copy.jpg").write_bytes((tmp_path / "flight/0.jpg").read_bytes())
+    monkeypatch.delattr("paddycount.field.register.find_ties")
+    assert paddycount.count(tmp_path / "flight", out, distance=0.9).total == run.total
+    assert tables(out)["counts.csv"].startswith(before["counts.csv"])
+
+
+def test_overlap_overrules_an_altitude_that_is_far_out(tmp_path, out):
+    """Taking off from a valley floor makes the panicles seem smaller than they are."""
+    total, _ = fly(tmp_path / "flight", range_m=0.9, altitude_m=3.2)
+    run = paddycount.count(tmp_path / "flight", out)
+    assert {(row.status, row.scale_source) for row in run.images} == {("ok", "overlap")}
+    assert run.total == pytest.approx(total, abs=2)
+    assert run.newly_examined == 2 * len(run.images)
+    assert paddycount.count(tmp_path / "flight", out).newly_examined == 0
+
+
+def test_real_files(shared_data, out):
+    real = shared_data / "real-files"
+    run = paddycount.count([real / "odd-photos", real / "dji-originals", real / "mosaics"], out)
+    causes = {row.image.split("/")[1][:5]: row.status.split(":")[0] for row in run.images}
+    assert causes == {
+        **dict.fromkeys(["DJI_0", "AWPE ", "100_0", "dummy", "rgb.t"], "too coarse"),
+        **{"H20N_": "thermal photo", "615.t": "not read", "rgb_u": "ok"},
+    }

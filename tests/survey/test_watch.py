@@ -1,0 +1,59 @@
+import io
+from types import SimpleNamespace
+
+import pytest
+from PIL import Image
+from survey.dots import counts, dots, save_dots, tables
+
+import paddycount
+from paddycount.survey import watch
+
+pytestmark = pytest.mark.usefixtures("detector")
+
+
+@pytest.fixture
+def between_looks(monkeypatch):
+    """Advance a generator in place of each pause, and press Ctrl-C when it ends."""
+
+    def use(steps):
+        def sleep(seconds):
+            if next(steps, "end") == "end":
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(watch, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: 0.0))
+
+    return use
+
+
+@pytest.mark.parametrize("suffix", ["jpeg", "png", "tiff"])
+def test_photos_are_counted_as_they_land_and_never_in_part(tmp_path, out, between_looks, suffix):
+    card, slow, whole = tmp_path / "card", f"b.{suffix}", io.BytesIO()
+    card.mkdir()
+    Image.fromarray(dots(40)).save(whole, suffix)
+    data = whole.getvalue()
+
+    def camera():
+        save_dots(card / "a.jpg", 3)
+        (card / slow).write_bytes(data[: len(data) // 2])
+        yield
+        assert not tables(out)
+        yield
+        yield
+        assert counts(out) == {"a.jpg": "3"}
+        (card / slow).write_bytes(data)
+        yield
+        yield
+        assert counts(out) == {"a.jpg": "3", slow: "40"}
+
+    between_looks(camera())
+    run = paddycount.count(card, out, watch=True)
+    assert (run.errors, run.newly_examined) == ([], 2)
+    paddycount.count(card, tmp_path / "afterwards")
+    assert tables(out) == tables(tmp_path / "afterwards")
+
+
+def test_a_photo_that_stays_broken_is_listed_at_the_end(card, out, between_looks):
+    (card / "cut.jpg").write_bytes((card / "3.jpg").read_bytes()[:-300])
+    between_looks(iter(range(2)))
+    [error] = paddycount.count(card, out, watch=True).errors
+    assert "cut.jpg" in error
