@@ -44,4 +44,4 @@ def test_a_small_panicle_inside_a_large_box_stays():
 
 @given(st.floats(0.02, 8))
 def test_snapping_stays_near(zoom):
-    assert snap(zoom) == pytest.approx(zoom, rel=0.17)
+    assert snap(zoom) == pytest.approx(zoom, rel=0.19)

@@ -15,6 +15,7 @@ METADATA_KEY = "paddycount"
 WEIGHTS = Path(__file__).parents[1] / "weights"
 SHIPPED = ("swift", "cblp")
 DEFAULT = "swift"
+WORKING_GSD_MM = 1.7  # of the shipped models, and of any trained on images of known scale
 MAX_MODEL_BYTES = 500_000_000
 
 
@@ -29,7 +30,7 @@ class Settings:
     # With no scale to go by, images are seen at `usual_zoom`, unless the canopy would then look
     # finer or coarser than this range of apparent mm/px.
     usual_zoom: float = 1.0
-    look_range_mm: tuple[float, float] = (2.0, 2.0)
+    look_range_mm: tuple[float, float] = (WORKING_GSD_MM, WORKING_GSD_MM)
     card: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -17,19 +17,19 @@ from paddycount.imagery.raster import Raster, Size, Window
 GAUGE_PATCH_PX = 112
 GAUGE_GSD_MM = 2.0  # where it reads best
 MOST_FOUND_ZOOM = 4.0
-_SNAP_OCTAVES = 0.22
+_SNAP_OCTAVES = 0.25
 _DOUBT = 0.1  # the weight of "leave the zoom as it is", against 1 for a patch of canopy
 
 
 def snap(zoom: float) -> float:
-    """To the nearest of 1, 1.26 or 1.59 times a power of two, favouring the power itself.
+    """To 1, 1/2, 1/4 or 1/8 if one is within 19%, and otherwise to a quarter of an octave.
 
-    JPEG decodes at powers of two for free, and networks do not mind 16%. With few steps, a small
-    change of scale leaves the zoom, and so the stored boxes, as they are.
+    JPEG decodes at those sizes for free, and networks do not mind the difference. With few steps,
+    a small change of scale leaves the zoom, and so the stored boxes, as they are.
     """
     octaves = math.log2(zoom)
-    steps = 1 if abs(octaves - round(octaves)) < _SNAP_OCTAVES else 3
-    return float(2 ** (round(octaves * steps) / steps))
+    is_free = -3 <= round(octaves) <= 0 and abs(octaves - round(octaves)) <= _SNAP_OCTAVES
+    return float(2 ** (round(octaves) if is_free else round(octaves * 4) / 4))
 
 
 @cache

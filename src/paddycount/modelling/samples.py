@@ -14,8 +14,7 @@ from paddycount.imagery.photo import open_photo
 from paddycount.labels.dataset import LabelledImage
 from paddycount.training.augment import Sample
 
-WORKING_GSD_MM = 2.0
-WORKING_BOX_PX = 24  # the median box's side, as a square, at the working resolution
+WORKING_BOX_PX = 28  # the median box's side, as a square, at the working resolution
 
 
 def median_box_px(images: Sequence[LabelledImage]) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from paddycount import __version__
-from paddycount.detect.model import DEFAULT, SHIPPED, Model, Settings, load_model
+from paddycount.detect.model import DEFAULT, SHIPPED, WORKING_GSD_MM, Model, Settings, load_model
 from paddycount.errors import InputError, UsageError
 from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset, LabelledImage
@@ -77,7 +77,7 @@ def train(
 
     check_split = "val" if dataset.splits.get("val") else "train"
     checked = _spread(dataset.split(check_split), MOST_CHECKED_IMAGES)
-    usual = gsd / samples.WORKING_GSD_MM if gsd else samples.usual_zoom(images)
+    usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
     zooms, checked_zooms = (
         [usual] * len(some) if gsd else samples.image_zooms(some, usual)
         for some in (images, checked)
@@ -85,7 +85,7 @@ def train(
     sources = [Source(samples.load_samples(images, zooms, out))]
     settings = replace(
         Settings.for_arch(arch),
-        working_gsd_mm=samples.WORKING_GSD_MM if gsd else None,
+        working_gsd_mm=WORKING_GSD_MM if gsd else None,
         usual_zoom=usual,
         look_range_mm=samples.look_range_mm(images, zooms),
     )
