@@ -135,9 +135,9 @@ def test_a_large_photo_gets_a_close_up_with_its_own_boxes(tmp_path, out):
     Image.fromarray(dots(750, 1200, 1000)).save(tmp_path / "a.jpg", quality=95)
     [row] = paddycount.count(tmp_path / "a.jpg", out).images
     overview, close_up = row.pictures()
-    assert (len(overview.boxes), len(close_up.boxes)) == (750, 12 * 8)
+    assert (len(overview.boxes), len(close_up.boxes)) == (750, 10 * 6)
     pixels = cv2.imdecode(np.frombuffer(close_up.jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
-    x, y = (close_up.boxes[:, 2:] - 3).astype(int).T
+    x, y = ((close_up.boxes[:, :2] + close_up.boxes[:, 2:]) / 2).astype(int).T
     assert (pixels[y, x, 0] > 180).all()
 
 

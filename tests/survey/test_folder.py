@@ -49,6 +49,14 @@ def test_the_results_of_other_images_are_kept(card, out, tmp_path):
     assert "kept-1" in run.notes[0]
 
 
+def test_the_next_flight_on_a_reused_card_keeps_the_last_ones_results(card, out):
+    paddycount.count(card, out)
+    for count in (3, 5, 7):
+        save_dots(card / f"{count}.jpg", count + 10)
+    paddycount.count(card, out)
+    assert (counts(out / "kept-1")["3.jpg"], counts(out)["3.jpg"]) == ("3", "13")
+
+
 def test_layers_that_no_longer_apply_are_removed(card, out):
     mosaic = save_mosaic(card / "m.tif", dots(5))
     paddycount.count(card, out)

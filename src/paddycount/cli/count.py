@@ -16,7 +16,7 @@ _MOST_ERRORS = 20
 
 def count(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Photos, folders of them, or orthomosaics.")
+        list[Path], Argument(metavar="INPUT", help="Photos, folders of them, or orthomosaics.")
     ],
     out: Annotated[
         Path, Option(metavar="DIR", help="Folder for the results. Work found there is reused.")

@@ -12,7 +12,7 @@ IMAGE_SUFFIXES = {".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".vrt"}
 _UNREAD_SUFFIXES = {".arw", ".bmp", ".cr2", ".cr3", ".dng", ".heic", ".jp2", ".nef", ".webp"}
 # What else a shell's `card/*` brings along.
 _CARD_SUFFIXES = {".bin", ".db", ".lrf", ".mov", ".mp4", ".mrk", ".nav", ".obs", ".srt"}
-_SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@eaDir"}
+_SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@eaDir", "lost+found"}
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,6 @@ def claim(folder: Path) -> Iterator[Store]:
         )
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder), Store(folder) as store:
-        store.forget_other_versions()
         yield store
 
 

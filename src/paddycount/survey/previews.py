@@ -13,7 +13,7 @@ from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
 from paddycount.survey.records import Preview
 
 OVERVIEW_PX = 1000  # the longest side, at most
-CLOSE_UP = Size(480, 320)
+CLOSE_UP = Size(384, 256)
 # Sharp rice frames measure 0.4 to 1.9, and 0.04 to 0.13 after a Gaussian blur of 2 working pixels.
 BLURRED_BELOW = 0.2
 _JPEG_QUALITY = 65
@@ -29,7 +29,7 @@ def overview_zoom(size: Size) -> float:
 
 
 def make_previews(pixels: Pixels, size: Size) -> list[Preview]:
-    """The whole photo and, if that loses detail, its centre. `size` is the photo's full size."""
+    """The whole photo and, if that loses detail, a part. `size` is the photo's full size."""
     height, width = pixels.shape[:2]
     overview = pixels
     while max(overview.shape) > OVERVIEW_PX and min(overview.shape[:2]) > 1:
@@ -37,10 +37,10 @@ def make_previews(pixels: Pixels, size: Size) -> list[Preview]:
         overview = resize(overview[: 2 * rows, : 2 * columns], Size(columns, rows))
     previews = [Preview(_jpeg(overview), Window(0, 0, *size))]
     if overview is not pixels:
-        centre = _centre(pixels)
+        part = _sample(pixels)
         scales = [size.width / width, size.height / height] * 2
-        window = Window(*(round(edge * scale) for edge, scale in zip(centre, scales, strict=True)))
-        previews.append(Preview(_jpeg(pixels[centre.slices]), window, "Close-up of the centre"))
+        window = Window(*(round(edge * scale) for edge, scale in zip(part, scales, strict=True)))
+        previews.append(Preview(_jpeg(pixels[part.slices]), window, "Close-up"))
     return previews
 
 
@@ -61,7 +61,7 @@ class PreviewRaster:
 
 def sharpness(pixels: Pixels) -> float | None:
     """The spread of the Laplacian over that of the image, so that exposure cancels."""
-    green = np.ascontiguousarray(pixels[_centre(pixels).slices][..., 1])
+    green = np.ascontiguousarray(pixels[_sample(pixels).slices][..., 1])
     contrast = _spread(green)
     if contrast < _LEAST_CONTRAST:
         return None
@@ -80,9 +80,10 @@ def _spread(channel: cv2.typing.MatLike) -> float:
     return float(cv2.meanStdDev(channel)[1][0, 0])
 
 
-def _centre(pixels: Pixels) -> Window:
+def _sample(pixels: Pixels) -> Window:
+    """Off the centre, where a low drone's downwash flattens the crop."""
     height, width = pixels.shape[:2]
-    left, top = max(0, (width - CLOSE_UP.width) // 2), max(0, (height - CLOSE_UP.height) // 2)
+    left, top = max(0, (width - CLOSE_UP.width) // 4), max(0, (height - CLOSE_UP.height) // 4)
     return Window(left, top, min(width, left + CLOSE_UP.width), min(height, top + CLOSE_UP.height))
 
 

@@ -64,7 +64,7 @@ def rewrite(out: Path, truth: Truth | None = None) -> Run:
     with claim(out) as store:
         settings = store.settings()
         if settings is None:
-            raise UsageError(f"{out}: unfinished, or from another version. Run count again.")
+            raise UsageError(f"{out}: the run is unfinished. Run count again.")
         entries = store.entries(settings.model_sha256)
         return write_results(store, settings, entries, place(store, settings, entries), truth)
 

@@ -70,6 +70,7 @@ def count(
     )
     # The crew leaves first: its threads may still be reading the store.
     with claim(folder) as store, _crew(detector, cluster) as crew:
+        store.forget_other_versions()
         counter = Counter(store, crew, scale)
         if watch:
             return keep_counting(counter, settings, paths, progress)

@@ -35,11 +35,9 @@ def conclude(counter: Counter, settings: Settings, entries: Sequence[Entry]) -> 
         entries = [again.get(entry.name, entry) for entry in entries]
         placing = place(store, settings, entries, spread)
 
-    earlier = store.listed()
-    is_other_survey = earlier and not any(
-        str(entry.path) in earlier or (entry.result and entry.result.content in earlier)
-        for entry in entries
-    )
+    # By content, not by path: each flight on a reused card has the names of the one before.
+    earlier = store.contents()
+    is_other_survey = earlier and earlier.isdisjoint(e.result.content for e in entries if e.result)
     notes = set_aside(store, everything=True) if is_other_survey else []
     store.set_run(settings, entries)
     run = write_results(store, settings, entries, placing)

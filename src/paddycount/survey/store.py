@@ -151,10 +151,9 @@ class Store:
             for name, path, facts, why in self._rows(query, model)
         ]
 
-    def listed(self) -> set[str]:
-        """The paths and the digests of the run's images."""
-        rows = self._rows("SELECT path, content FROM entries")
-        return {os.fsdecode(value) for row in rows for value in row if value}
+    def contents(self) -> set[str]:
+        """The digests of the run's images."""
+        return {row[0] for row in self._rows("SELECT content FROM entries WHERE content NOT NULL")}
 
     def set_run(self, settings: Settings, entries: Sequence[Entry]) -> None:
         def row(entry: Entry) -> tuple[Any, ...]:
