@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from paddycount.field.plots import write_plots as write_plots
     from paddycount.field.season import track_season as track_season
     from paddycount.field.yields import estimate_yield as estimate_yield
+    from paddycount.labels.reading import read_dataset as read_dataset
+    from paddycount.modelling.experiments import run_experiments as run_experiments
+    from paddycount.modelling.making_dataset import make_dataset as make_dataset
     from paddycount.report.agronomy import write_season as write_season
     from paddycount.report.agronomy import write_yield as write_yield
     from paddycount.survey.results import Run as Run
@@ -31,8 +34,11 @@ _MODULES = {
     "estimate_yield": "field.yields",
     "join_sheet": "field.grid",
     "lay_out_plots": "field.grid",
+    "make_dataset": "modelling.making_dataset",
     "number_plots": "field.grid",
+    "read_dataset": "labels.reading",
     "read_field_map": "field.grid",
+    "run_experiments": "modelling.experiments",
     "track_season": "field.season",
     "write_plots": "field.plots",
     "write_season": "report.agronomy",

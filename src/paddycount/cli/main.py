@@ -7,6 +7,7 @@ import typer
 
 from paddycount import __version__
 from paddycount.cli.count import count
+from paddycount.cli.dataset import dataset, experiments
 from paddycount.cli.demo import demo
 from paddycount.cli.models import evaluate, info, train
 from paddycount.cli.plots import plots
@@ -25,8 +26,10 @@ app.command()(count)
 app.command()(plots)
 app.command("yield")(yield_)
 app.command()(season)
+app.command()(dataset)
 app.command()(train)
 app.command()(evaluate)
+app.command()(experiments)
 app.command()(info)
 
 

@@ -79,6 +79,9 @@ def evaluate(
     data: Data,
     model: ModelName = None,
     split: Annotated[str | None, typer.Option(help="By default val, else test.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Leave a page of curves and worst images.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model's precision, recall, mAP and counting error on labelled images."""
@@ -88,6 +91,10 @@ def evaluate(
     for note in result.notes:
         typer.echo(note, err=True)
     _show({"split": result.split, "images": len(result.images), **result.scores.figures()}, as_json)
+    if out:
+        from paddycount.report.models import write_evaluation
+
+        typer.echo(f"The curves are in {write_evaluation(result, out)}", err=True)
 
 
 def info(arch: Arch = None, model: ModelName = None, as_json: AsJson = False) -> None:

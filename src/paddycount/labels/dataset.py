@@ -12,6 +12,7 @@ SPLITS = ("train", "val", "test")
 UNSPLIT = "all"  # the only split of a set that names none
 FORMAT = 1  # of the folders that `dataset` writes
 FORMAT_KEY = "paddycount_format"
+LAYOUT_FILE = "data.yaml"  # written last
 PLAN_FILE = "paddycount-plan.json"  # marks a folder of ours, and says how it was made
 
 

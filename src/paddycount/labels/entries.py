@@ -10,6 +10,7 @@ from typing import Any
 from defusedxml import ElementTree
 
 from paddycount.errors import InputError, UsageError
+from paddycount.labels.dataset import LAYOUT_FILE, PLAN_FILE
 from paddycount.labels.finding import files_under, split_named, split_of_folders
 from paddycount.labels.formats import coco, cvat, label_studio, labelme, table, voc, yolo
 from paddycount.labels.formats.entry import Entry, label_bytes, parsing
@@ -53,6 +54,8 @@ def _read_document(path: Path, tally: Tally) -> tuple[str, list[Entry]] | None:
 
 
 def _read_folder(root: Path, tally: Tally) -> list[Entry]:
+    if (root / PLAN_FILE).exists() and not (root / LAYOUT_FILE).exists():
+        raise InputError(f"{root}: is not a finished dataset; run the command that began it again")
     layouts = [
         path
         for path in sorted(root.glob("[!.]*"))

@@ -1,9 +1,8 @@
 """`train`: a dataset into a model file, in a folder from which a killed run resumes."""
 
-import hashlib
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -13,12 +12,14 @@ from paddycount import __version__
 from paddycount.detect.model import DEFAULT, SHIPPED, WORKING_GSD_MM, Model, Settings, load_model
 from paddycount.errors import InputError, UsageError
 from paddycount.files import replacing
-from paddycount.labels.dataset import Dataset, LabelledImage
+from paddycount.labels.dataset import Dataset, LabelledImage, fingerprint
 from paddycount.labels.reading import read_dataset
+from paddycount.labels.splitting import with_validation
 from paddycount.modelling import samples
 from paddycount.modelling.evaluation import score_model
 from paddycount.modelling.finishing import draft, finish
 from paddycount.nn.network import Network, build_network
+from paddycount.report.models import write_curves
 from paddycount.tables.writing import write_csv
 from paddycount.training.batches import Source
 from paddycount.training.fitting import Progress, Row, fit
@@ -60,7 +61,7 @@ def train(
     torch.manual_seed(seed)
     network = read_weights(start.weights_path, arch) if start else build_network(arch)
 
-    dataset = data if isinstance(data, Dataset) else read_dataset(Path(data))
+    dataset = with_validation(data if isinstance(data, Dataset) else read_dataset(data))
     images = dataset.split("train")
     if not any(len(image.boxes) for image in images):
         raise InputError(f"{dataset.source}: the train split holds no box")
@@ -70,7 +71,7 @@ def train(
         minutes = DEFAULT_MINUTES
     Budget(None if epochs is None else math.ceil(epochs), minutes)  # refuse a wrong one early
     plan = {"arch": arch, "init": start and start.sha256, "recipe": asdict(chosen), "gsd": gsd}
-    _claim(out, plan | {"minutes": minutes, "epochs": epochs, "data": _fingerprint(images)})
+    _claim(out, plan | {"minutes": minutes, "epochs": epochs, "data": fingerprint(images)})
     if (out / "model.onnx").exists():
         say(f"{out} already holds this run, finished.")
         return load_model(out)
@@ -115,6 +116,7 @@ def train(
         card |= {"started_from": start.name, "data": start.card.get("data", [])}
     columns = list(dict.fromkeys(name for row in curves for name in row))
     write_csv(out / "curves.csv", columns, curves)
+    write_curves(out / "curves.html", curves)
     settings = replace(settings, card=card)
     model = finish(out / "model.onnx", network, settings, sources, checked, checked_zooms)
     (out / "checkpoint.ckpt").unlink()
@@ -137,14 +139,6 @@ def _recipe(recipe: str | Recipe, loss: str | None, seed: int, fine_tuning: bool
         gentler = FINE_TUNING_RATE if fine_tuning and recipe == "default" else 1
         recipe = replace(RECIPES[recipe], learning_rate=RECIPES[recipe].learning_rate * gentler)
     return replace(recipe, loss=(loss or recipe.loss).lower(), seed=seed)
-
-
-def _fingerprint(images: Sequence[LabelledImage]) -> str:
-    digest = hashlib.sha256()
-    for image in images:
-        digest.update(ascii((image.path.name, image.path.stat().st_size)).encode())
-        digest.update(image.boxes.tobytes())
-    return digest.hexdigest()
 
 
 def _claim(out: Path, plan: dict[str, object]) -> None:

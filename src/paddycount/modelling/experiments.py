@@ -1,0 +1,110 @@
+"""`experiments`: the paper's Tables 1 to 3 and its counting regression, on any dataset."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from paddycount.detect.model import Model
+from paddycount.errors import UsageError
+from paddycount.files import replacing
+from paddycount.labels.dataset import Dataset, LabelledImage, fingerprint
+from paddycount.labels.reading import read_dataset
+from paddycount.labels.splitting import with_splits
+from paddycount.modelling.evaluation import score_model
+from paddycount.modelling.paper import all_runs
+from paddycount.modelling.paper_tables import PAGE_FILE, Figures, write_tables
+from paddycount.modelling.plans import claim
+from paddycount.modelling.super_resolution import Progress, Upscaler, as_upscaler, super_resolve
+from paddycount.modelling.train import train
+from paddycount.tables import read_sheet
+from paddycount.training.recipe import NO_AUGMENTATION, RECIPES, Recipe
+
+# The paper's training set grows from about 1,024 images to 1,536: one in three is made.
+_SUPER_RESOLVED_EVERY = 3
+
+
+def run_experiments(
+    data: str | Path | Dataset,
+    out: str | Path,
+    *,
+    epochs: float,
+    recipe: str | Recipe = "default",
+    super_resolve: str | Path | Upscaler | None = None,
+    progress: Progress = lambda *_: None,
+    say: Callable[[str], None] = lambda _: None,
+) -> Path:
+    """Train every model from scratch for `epochs`, and return the Markdown page of tables.
+
+    The tables are rewritten after each run, and the same call resumes. The two rows that need
+    `super_resolve` are left out without it, and a later call may add them.
+    """
+    out, base = Path(out), RECIPES.get(recipe) if isinstance(recipe, str) else recipe
+    if base is None:
+        raise UsageError(f"Unknown recipe {recipe!r}: use {' or '.join(RECIPES)}")
+    if not 0 < epochs < math.inf:
+        raise UsageError(f"--epochs must be more than 0, not {epochs}")
+    dataset = with_splits(data if isinstance(data, Dataset) else read_dataset(data))
+    scored_on = "test" if "test" in dataset.splits else "val"
+    training, scored = dataset.split("train"), dataset.split(scored_on)
+    upscaler = as_upscaler(super_resolve)
+    prints = {name: fingerprint(images) for name, images in dataset.splits.items()}
+    claim(out, {"epochs": float(epochs), "recipe": asdict(base), "data": prints})
+    for note in dataset.notes:
+        say(note)
+    setting = [
+        f"Each run: {epochs:g} epochs from scratch on {len(training):,} images, in batches of "
+        f"{base.batch} crops of {base.crop_px} px. Scored on the {len(scored):,} images of the "
+        f"{scored_on} split{', which also set the counting thresholds' * (scored_on == 'val')}."
+    ]
+
+    runs = {setup.run_name(seed): (setup, seed) for setup, seed in all_runs()}
+    files = {name: out / "runs" / name / "figures.json" for name in runs}
+    results = {name: json.loads(path.read_bytes()) for name, path in files.items() if path.exists()}
+    left = [n for n in runs if n not in results and (upscaler or not runs[n][0].super_resolved)]
+    write_tables(out, results, setting)
+    for done, name in enumerate(left):
+        (setup, seed), images = runs[name], training
+        if upscaler and setup.super_resolved:
+            images = _partly_super_resolved(training, out, upscaler, progress)
+        say(f"Run {done + 1} of {len(left)}: {name}")
+        model = train(
+            Dataset(dataset.source, dataset.splits | {"train": images}),
+            files[name].parent,
+            arch=setup.arch,
+            loss=setup.loss,
+            init="none",
+            epochs=epochs,
+            recipe=base if setup.augmented else replace(base, augmentation=NO_AUGMENTATION),
+            seed=seed,
+            progress=partial(_report, progress, done, len(left)),
+        )
+        results[name] = _figures(model, scored)
+        with replacing(files[name]) as unfinished:
+            unfinished.write_text(json.dumps(results[name]))
+        write_tables(out, results, setting)
+    return out / PAGE_FILE
+
+
+def _report(progress: Progress, done: int, total: int, spent: float, _: object) -> None:
+    progress("Training", done + spent, total)
+
+
+def _figures(model: Model, images: Sequence[LabelledImage]) -> Figures:
+    steps = read_sheet(model.path.with_name("curves.csv"), ["step"]).numbers("step")[-1]
+    sizes = {name: model.card[name] for name in ("parameters", "gflops")}
+    return {"steps": steps, **score_model(model, images).figures(), **sizes}
+
+
+def _partly_super_resolved(
+    images: list[LabelledImage], out: Path, upscaler: Upscaler, progress: Progress
+) -> list[LabelledImage]:
+    """Images are replaced at their own size, not added, so that an epoch keeps its steps."""
+    folder = out / "super-resolved" / upscaler.sha256[:12]
+    chosen = images[::_SUPER_RESOLVED_EVERY]
+    paths = [folder / f"{number}-{image.path.stem}.jpg" for number, image in enumerate(chosen)]
+    mixed = list(images)
+    mixed[::_SUPER_RESOLVED_EVERY] = super_resolve(chosen, paths, upscaler, 1, progress)
+    return mixed
