@@ -71,8 +71,10 @@ def read_dataset(
         for image in splits.pop(UNSPLIT, {}):
             tally.add("Images left out for being in no split", image, image not in in_splits)
     ordered = {name: list(splits[name].values()) for name in (*SPLITS, UNSPLIT) if name in splits}
-    for labelled in (one for some in ordered.values() for one in some if not len(one.boxes)):
-        tally.add("Images with no box, taken to show no panicle", labelled.path)
+    for name, some in ordered.items():
+        which = "Images" if name == UNSPLIT else f"Images of {name}"
+        for empty in (one for one in some if not len(one.boxes)):
+            tally.add(f"{which} with no box, taken to show no panicle", empty.path)
     return Dataset(Path(source), ordered, tally.notes() + leak_notes(ordered), tally.unread)
 
 

@@ -34,7 +34,7 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
 
 def read_image_sets(root: Path) -> dict[str, str]:
     """Each image's split, by its name without the suffix."""
-    splits = {}
+    splits: dict[str, str] = {}
     for name, split in (("trainval", "train"), *zip(SPLITS, SPLITS, strict=True)):
         if (path := root / "ImageSets" / "Main" / f"{name}.txt").is_file():
             with parsing(path):
