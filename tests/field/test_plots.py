@@ -56,6 +56,13 @@ def test_formats_in_any_crs(tmp_path, suffix, crs):
     assert_is_trial(read_plots(gdal_file(tmp_path / f"试验 é{suffix}", crs)))
 
 
+@pytest.mark.parametrize("name", ["a.gpkg", "a.shp"])
+def test_a_folder_with_an_exclamation_mark(tmp_path, name):
+    (tmp_path / "new").mkdir()
+    gdal_file(tmp_path / "new" / name)
+    assert_is_trial(read_plots((tmp_path / "new").rename(tmp_path / "new! [2]") / name))
+
+
 def test_kml_and_kmz(tmp_path):
     path = gdal_file(tmp_path / "doc.kml", "EPSG:4326", driver="KML")
     assert_is_trial(read_plots(path))

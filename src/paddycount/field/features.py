@@ -4,7 +4,9 @@ GDAL picks its driver by content and follows links (a linked CRS, a VRT under an
 it is given only the two binary formats, after their signature is checked.
 """
 
+import glob
 import json
+import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -20,6 +22,7 @@ from paddycount.tables.ids import free_name, some
 
 MAX_TEXT_BYTES = 200_000_000  # GeoJSON, KML and a zip's content are held whole
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_PARTS = {".gpkg", ".gpkg-wal", ".shp", ".shx", ".dbf", ".prj", ".cpg"}
 _LONGITUDE_LATITUDE = "EPSG:4326"
 _MALFORMED = (
     *(json.JSONDecodeError, ParseError, zipfile.BadZipFile, shapely.errors.ShapelyError),
@@ -56,6 +59,12 @@ def _read_binary(path: Path, layer: str | None) -> Features:
         if file.read(len(signature)) != signature:
             raise ValueError(f"its content is not that of a {path.suffix} file")
     path = path.absolute()  # a relative name such as `http:x.shp` would pass for a URL
+    if "!" in str(path):  # pyogrio cuts a path there, taking it for an archive
+        with tempfile.TemporaryDirectory() as folder:
+            for part in path.parent.glob(glob.escape(path.stem) + ".*"):
+                if part.stem == path.stem and part.suffix.lower() in _PARTS:
+                    shutil.copyfile(part, Path(folder, "plots" + part.suffix))
+            return _read_binary(Path(folder, "plots" + path.suffix), layer)
     kinds = {name: kind for name, kind in pyogrio.list_layers(path) if kind}
     areas = [name for name, kind in kinds.items() if "Point" not in kind and "Line" not in kind]
     meta, _, wkb, columns = pyogrio.raw.read(
