@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,7 @@ class Model:
     onnx: bytes = field(repr=False)
     settings: Settings
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.onnx).hexdigest()
 

@@ -39,6 +39,7 @@ class OpenVino:
 
     def __init__(self, onnx: bytes, workers: int) -> None:
         openvino = import_offline("openvino")
+        openvino.Type.u8.to_dtype()  # its first call deadlocks if two threads make it at once
         steps = openvino.preprocess.PrePostProcessor(read_graph(onnx))
         steps.input().tensor().set_element_type(openvino.Type.u8)
         steps.input().tensor().set_layout(openvino.Layout("NHWC"))

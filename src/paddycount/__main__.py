@@ -1,0 +1,3 @@
+from paddycount.cli.main import main
+
+main()
