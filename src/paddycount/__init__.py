@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from paddycount.modelling.making_dataset import make_dataset as make_dataset
     from paddycount.report.agronomy import write_season as write_season
     from paddycount.report.agronomy import write_yield as write_yield
+    from paddycount.review.adapting import adapt as adapt
+    from paddycount.review.dataset import export_checked as export_checked
     from paddycount.survey.results import Run as Run
     from paddycount.survey.run import count as count
 
@@ -29,9 +31,11 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "Run": "survey.results",
+    "adapt": "review.adapting",
     "count": "survey.run",
     "demo": "demonstration",
     "estimate_yield": "field.yields",
+    "export_checked": "review.dataset",
     "join_sheet": "field.grid",
     "lay_out_plots": "field.grid",
     "make_dataset": "modelling.making_dataset",

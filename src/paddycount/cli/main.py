@@ -11,6 +11,7 @@ from paddycount.cli.dataset import dataset, experiments
 from paddycount.cli.demo import demo
 from paddycount.cli.models import evaluate, info, train
 from paddycount.cli.plots import plots
+from paddycount.cli.review import review
 from paddycount.cli.season import season
 from paddycount.cli.yields import yield_
 from paddycount.errors import PaddycountError, UsageError
@@ -26,6 +27,7 @@ app.command()(count)
 app.command()(plots)
 app.command("yield")(yield_)
 app.command()(season)
+app.command()(review)
 app.command()(dataset)
 app.command()(train)
 app.command()(evaluate)

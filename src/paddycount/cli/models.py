@@ -23,16 +23,18 @@ Arch = Annotated[
 
 
 def train(
-    data: Data,
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="Labelled images, or a reviewed run's folder.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where model.onnx is left.")],
     arch: Arch = None,
     loss: Annotated[
         str | None, typer.Option(help="piouv2 (the default), ciou, giou, siou, mpdiou or wiouv3.")
     ] = None,
     init: Annotated[
-        str | None, typer.Option(metavar="MODEL|none", help="By default, the shipped weights.")
+        str | None, typer.Option(metavar="MODEL|none", help="The shipped weights, or a run's own.")
     ] = None,
-    minutes: Annotated[float | None, typer.Option(help="Budget; 10 if none is given.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Budget: 10, or 3 for a run.")] = None,
     epochs: Annotated[float | None, typer.Option(help="Budget, in passes over the data.")] = None,
     recipe: Annotated[str, typer.Option(help="default, or paper (640 px, SGD).")] = "default",
     gsd: Annotated[
@@ -45,8 +47,12 @@ def train(
     from rich.console import Console
     from rich.progress import Progress
 
+    from paddycount.survey.folder import has_store
+
     with needs_extra("train"):
         from paddycount.modelling import train as training
+        from paddycount.modelling.adaptation import Adaptation
+        from paddycount.review.adapting import adapt
 
     with Progress(console=Console(stderr=True, markup=False), transient=True) as bar:
         task = bar.add_task("Training", total=1)
@@ -56,7 +62,8 @@ def train(
                 bar.update(task, description=f"Training, val mAP@0.5 {row['val_map50']:.3f}")
             bar.update(task, completed=spent)
 
-        model = training.train(
+        learn = adapt if has_store(data) else training.train
+        outcome = learn(
             data,
             out,
             arch=arch,
@@ -71,7 +78,16 @@ def train(
             progress=show,
             say=bar.console.print,
         )
-    _show(model.card, as_json=False)
+    if isinstance(outcome, Adaptation):
+        model = outcome.model
+        typer.echo(
+            f"Counting error on {outcome.held_out} windows that it did not train on: "
+            f"{outcome.error_before:.1%} before, {outcome.error_after:.1%} after.\n"
+            f"Kept the {'new' if outcome.is_better else 'initial'} model."
+        )
+    else:
+        model = outcome
+        _show(model.card, as_json=False)
     typer.echo(f"\nCount with it: paddycount count PHOTOS --out RUN --model {model.path}")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -43,6 +43,7 @@ def train(
     epochs: float | None = None,
     recipe: str | Recipe = "default",
     gsd: float | None = None,
+    zooms: Mapping[Path, float] | None = None,
     seed: int = 0,
     devices: int = 1,
     progress: Progress | None = None,
@@ -51,7 +52,8 @@ def train(
     """Train on the `train` split of `data`, and leave `out/model.onnx`.
 
     `init` is a model to start from, or "none"; by default, the shipped one of that architecture.
-    The `val` split, or failing that `train`, sets the counting threshold.
+    The `val` split, or failing that `train`, sets the counting threshold. `zooms` are those at
+    which `init` sees each image: the new model then keeps its way of zooming.
     """
     out, start = Path(out), _initial_model(init, arch)
     arch = start.settings.arch if start else arch or DEFAULT
@@ -78,18 +80,22 @@ def train(
 
     check_split = "val" if dataset.splits.get("val") else "train"
     checked = _spread(dataset.split(check_split), MOST_CHECKED_IMAGES)
-    usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
-    zooms, checked_zooms = (
-        [usual] * len(some) if gsd else samples.image_zooms(some, usual)
-        for some in (images, checked)
-    )
-    sources = [Source(samples.load_samples(images, zooms, out))]
-    settings = replace(
-        Settings.for_arch(arch),
-        working_gsd_mm=WORKING_GSD_MM if gsd else None,
-        usual_zoom=usual,
-        look_range_mm=samples.look_range_mm(images, zooms),
-    )
+    if start and zooms:
+        settings = start.settings
+        train_zooms, checked_zooms = ([zooms[i.path] for i in some] for some in (images, checked))
+    else:
+        usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
+        train_zooms, checked_zooms = (
+            [usual] * len(some) if gsd else samples.image_zooms(some, usual)
+            for some in (images, checked)
+        )
+        settings = replace(
+            Settings.for_arch(arch),
+            working_gsd_mm=WORKING_GSD_MM if gsd else None,
+            usual_zoom=usual,
+            look_range_mm=samples.look_range_mm(images, train_zooms),
+        )
+    sources = [Source(samples.load_samples(images, train_zooms, out))]
 
     def validate(candidate: Network) -> Row:
         scores = score_model(draft(candidate, settings), checked, checked_zooms)

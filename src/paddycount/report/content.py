@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from paddycount.boxes import Boxes
 from paddycount.imagery.raster import Size
@@ -20,6 +20,45 @@ class Picture:
     size: Size  # the picture's extent in the units of `boxes`, whatever the JPEG's own size
     boxes: Boxes
     caption: str = ""
+
+
+class Changes(NamedTuple):
+    """What a review did: the count is the model's, plus `added`, less `removed`."""
+
+    added: int
+    removed: int
+    checked_windows: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The model against the review, in windows that were drawn at random."""
+
+    windows: int
+    windows_needed: int
+    skipped: int
+    learnt_from: int  # checked too, but left out
+    counted: int
+    true: int
+    error: Estimate | None  # None with too few windows
+    bias: Estimate | None
+
+
+@dataclass(frozen=True)
+class Review:
+    images: int  # that have corrections
+    changes: Changes
+    threshold: float | None  # if one was chosen
+    trust: Trust
 
 
 @dataclass(frozen=True)
@@ -38,6 +77,9 @@ class ImageRow:
     copy_of: str | None = None  # the image with the same bytes; a copy is left out of every figure
     warnings: Sequence[str] = ()  # reasons to doubt it: blurred, oblique and so on
     pictures: Callable[[], Sequence[Picture]] = tuple  # called only if the image is shown
+    added: int | None = None  # these three are its `Changes`
+    removed: int | None = None
+    checked_windows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,3 +102,4 @@ class Report:
     notes: Sequence[str] = ()  # about the whole run
     scale_advice: str = ""  # what to supply where there is no density
     truth: Truth | None = None
+    review: Review | None = None

@@ -66,7 +66,11 @@ def _number(value: float | None, decimals: int = 0) -> str:
 
 
 def _error(count: int | None, true: int | None) -> str:
-    return "" if count is None or not true else f"{count / true - 1:+.1%}".replace("-", "−")
+    return "" if count is None or not true else _percent(count / true - 1, "+")
+
+
+def _percent(share: float, sign: str = "") -> str:
+    return f"{share:{sign}.1%}".replace("-", "−")
 
 
 def _counted(count: int, noun: str) -> str:
@@ -83,6 +87,7 @@ _templates = jinja2.Environment(
 _templates.filters.update(
     number=_number,
     error=_error,
+    percent=_percent,
     counted=_counted,
     round_step=round_step_above,
     sentence=lambda text: text[:1].upper() + text[1:],

@@ -73,7 +73,7 @@ class Counter:
     def _look_up(self, source: Source, scale: Scale | None) -> Entry | _Pending:
         try:
             mosaic = is_mosaic(source.path)
-            stamp = _mosaic_stamp(source.path) if mosaic else file_stamp(source.path)
+            stamp = mosaic_stamp(source.path) if mosaic else file_stamp(source.path)
         except InputError as error:
             return _failed(source, error)
         content = self.store.content_at(source.path, stamp)
@@ -99,7 +99,7 @@ class Counter:
         return examine_mosaic(path, content, self.options, self.crew, self.store, report)
 
 
-def _mosaic_stamp(path: Path) -> str:
+def mosaic_stamp(path: Path) -> str:
     """Stands in for a digest too: reading gigabytes to hash them would outlast the counting."""
     parts = [(str(part.resolve()), file_stamp(part)) for part in mosaic_files(path)]
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())

@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import xxhash
+
 from paddycount.boxes import Detections
 from paddycount.detect.tiling import Tile
 from paddycount.field.scale import ScaleOptions
@@ -35,6 +37,10 @@ def examine_mosaic(
         result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
         detections = _detect(mosaic, result, crew, store, on_share_done)
         extent = mosaic.extent()
+        layout = ascii((tuple(mosaic.size), extent.transform)).encode()
+        facts = replace(
+            facts, looks=xxhash.xxh3_128_hexdigest(layout + mosaic.thumbnail().tobytes())
+        )
         shown = None if zoom is None else detections.above(crew.detector.model.threshold)
         previews = [Preview(*preview) for preview in mosaic_previews(mosaic, zoom, shown)]
     valid_share = extent.valid_pixels / (mosaic.size.width * mosaic.size.height)

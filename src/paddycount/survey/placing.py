@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from paddycount.boxes import Detections
 from paddycount.field.scale import Scale
+from paddycount.survey.marks import corrected
 from paddycount.survey.previews import PreviewRaster
 from paddycount.survey.records import Entry, Result, Settings
 from paddycount.survey.store import Store
@@ -31,7 +32,8 @@ class Placing:
 
 def panicles(store: Store, settings: Settings, result: Result) -> Detections:
     """What counts in an image. Every table, layer and picture takes its boxes from here."""
-    return store.detections(settings.model_sha256, result).above(settings.threshold)
+    found = store.detections(settings.model_sha256, result)
+    return corrected(found, store.corrections.marks(result.identity)).above(settings.threshold)
 
 
 def place(

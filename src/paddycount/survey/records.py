@@ -26,6 +26,7 @@ class Settings:
     plot_id: str | None = None
     plot_layer: str | None = None
     notes: list[str] = field(default_factory=list)  # on files that were passed over
+    model_source: str | None = None  # the name or the path that loads the model
 
     def __post_init__(self) -> None:
         if not 0 <= self.plot_buffer_m < 100:
@@ -43,6 +44,7 @@ class MosaicFacts:
     gsd_mm: float | None  # None with no CRS
     notes: list[str]
     extent: dict[str, Any] = field(default_factory=dict)  # a MosaicExtent's fields
+    looks: str | None = None  # a digest of its size, place and thumbnail
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,11 @@ class Result:
     valid_share: float = 1.0  # of its pixels: the rest are transparent or nodata
     sharpness: float | None = None
     mosaic: MosaicFacts | None = None
+
+    @property
+    def identity(self) -> str:
+        """What corrections are kept under. Unlike `content`, it survives moving a mosaic."""
+        return (self.mosaic and self.mosaic.looks) or self.content
 
     def scale(self, options: ScaleOptions) -> Scale:
         """From this image alone, without its neighbours."""

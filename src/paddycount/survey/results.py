@@ -26,6 +26,7 @@ from paddycount.survey.folder import claim, has_store, publishing
 from paddycount.survey.placing import Placing, panicles, place
 from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Entry, Result, Settings
+from paddycount.survey.reviewed import changes_in, describe_review, take_up_corrections
 from paddycount.survey.store import Store
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def rewrite(out: Path, truth: Truth | None = None) -> Run:
         settings = store.settings()
         if settings is None:
             raise UsageError(f"{out}: the run is unfinished. Run count again.")
+        settings = take_up_corrections(store, settings)
         entries = store.entries(settings.model_sha256)
         return write_results(store, settings, entries, place(store, settings, entries), truth)
 
@@ -94,6 +96,7 @@ def write_results(
         errors.append(str(error))
         notes.append(f"No plots: {error}")
     advice = Counter(scale.no_area for name in counted if (scale := placing.scales[name]).no_area)
+    review = describe_review(store, settings, counted, notes)
     report = Report(
         title=store.folder.resolve().name,
         images=rows,
@@ -104,6 +107,7 @@ def write_results(
         notes=tuple(notes),
         scale_advice=" ".join(str(reason) for reason, _ in advice.most_common(3)),
         truth=truth,
+        review=review,
     )
     figures = headline(report)
     total, area_m2, density = figures.total, figures.area_m2, figures.density
@@ -113,7 +117,12 @@ def write_results(
         if placing.ground:
             _write_field(folder, placing.ground, plots)
         write_report(folder / "report.html", report)
-        summary = {"total": total, "area_m2": area_m2, "density": density and asdict(density)}
+        summary: dict[str, object] = {
+            "total": total,
+            "area_m2": area_m2,
+            "density": density and asdict(density),
+        }
+        summary["review"] = review and asdict(review) | {"changes": review.changes._asdict()}
         _write_run_json(folder / "run.json", settings, summary | {"errors": errors})
     return Run(
         store.folder, rows, plots, total, area_m2, density, errors, notes, report, _boxes=boxes
@@ -155,6 +164,7 @@ def _row(
         copy_of=placing.copy_of.get(entry.name),
         warnings=tuple(warnings),
         pictures=partial(_pictures, store, settings, result),
+        **(changes_in(store, settings, result)._asdict() if is_counted else {}),
     )
 
 
@@ -201,7 +211,7 @@ def _write_field(folder: Path, ground: Ground, plots: Sequence[PlotCount]) -> No
 
 def _write_run_json(path: Path, settings: Settings, summary: dict[str, object]) -> None:
     chosen = asdict(settings)
-    model = {key: chosen.pop(f"model_{key}") for key in ("name", "sha256", "card")}
+    model = {key: chosen.pop(f"model_{key}") for key in ("name", "source", "sha256", "card")}
     del chosen["notes"]
     described = {
         "format": RUN_FORMAT,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from paddycount.detect.detector import Detector
+from paddycount.detect.model import SHIPPED
 from paddycount.errors import UsageError
 from paddycount.field.scale import ScaleOptions
 from paddycount.survey.counting import Counter, Progress
@@ -12,6 +13,7 @@ from paddycount.survey.crew import Crew, load_detector
 from paddycount.survey.folder import claim
 from paddycount.survey.records import Settings
 from paddycount.survey.results import Run
+from paddycount.survey.reviewed import drop_chosen_threshold
 from paddycount.survey.session import conclude, find_images
 from paddycount.survey.watch import keep_counting
 
@@ -67,10 +69,15 @@ def count(
         plot_id=plot_id,
         plot_layer=plot_layer,
         notes=found.notes,
+        model_source=detector.model.name
+        if detector.model.name in SHIPPED
+        else str(detector.model.path.absolute()),
     )
     # The crew leaves first: its threads may still be reading the store.
     with claim(folder) as store, _crew(detector, cluster) as crew:
         store.forget_other_versions()
+        if threshold is not None:
+            drop_chosen_threshold(store, settings.model_sha256)
         counter = Counter(store, crew, scale)
         if watch:
             return keep_counting(counter, settings, paths, progress)

@@ -12,6 +12,7 @@ from paddycount.survey.folder import is_output_folder, is_result, set_aside
 from paddycount.survey.placing import place
 from paddycount.survey.records import Entry, Settings
 from paddycount.survey.results import Run, write_results
+from paddycount.survey.reviewed import take_up_corrections
 from paddycount.survey.zoom import known_zoom
 
 # The network does not mind being this far from its working resolution.
@@ -28,6 +29,7 @@ def find_images(inputs: Sequence[Path], out: Path) -> Discovery:
 def conclude(counter: Counter, settings: Settings, entries: Sequence[Entry]) -> Run:
     """Place the counted images, and write everything."""
     store, spread = counter.store, counter.crew.pool.map
+    as_given, settings = settings, take_up_corrections(store, settings)
     placing = place(store, settings, entries, spread)
     if misjudged := [e for e in entries if _is_misjudged(e, placing.scales.get(e.name), counter)]:
         sources = [Source(entry.name, entry.path) for entry in misjudged]
@@ -39,7 +41,7 @@ def conclude(counter: Counter, settings: Settings, entries: Sequence[Entry]) -> 
     earlier = store.contents()
     is_other_survey = earlier and earlier.isdisjoint(e.result.content for e in entries if e.result)
     notes = set_aside(store, everything=True) if is_other_survey else []
-    store.set_run(settings, entries)
+    store.set_run(as_given, entries)
     run = write_results(store, settings, entries, placing)
     return replace(run, notes=[*notes, *run.notes], newly_examined=counter.newly_examined)
 

@@ -19,6 +19,7 @@ from paddycount import __version__
 from paddycount.boxes import Detections
 from paddycount.errors import PaddycountError
 from paddycount.imagery.raster import Window
+from paddycount.survey.corrections import Corrections
 from paddycount.survey.records import Entry, Finding, Preview, Result, Settings
 
 STORE_FILE = "run.sqlite"
@@ -53,6 +54,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.corrections = Corrections()  # see `take_up_corrections`
         self._lock = threading.RLock()
         self._is_closed = False
         with self._explaining():
@@ -75,6 +77,7 @@ class Store:
     def opened(self) -> Iterator["Store"]:
         """This store, or a new connection to it once its run is over."""
         with Store(self.folder) if self._is_closed else nullcontext(self) as store:
+            store.corrections = self.corrections
             yield store
 
     # Work that is finished

@@ -48,6 +48,10 @@ def summarise(run: Run) -> Iterator[str]:
         lacking = Counter(plot.status for plot in run.plots if plot.density_per_m2 is None)
         yield f"Plots: {len(run.plots) - lacking.total():,} of {len(run.plots):,} have a density."
         yield from (f"  {number:,}: {status}" for status, number in lacking.most_common(3))
+    if review := run.report.review:
+        added, removed, checked = review.changes
+        chosen = f", threshold {review.threshold:.2f}" if review.threshold else ""
+        yield f"Review: {added:,} added, {removed:,} removed, {checked:,} windows checked{chosen}."
     if doubted := sum(bool(row.warnings) for row in counted):
         yield f"{doubted:,} counted image(s) have warnings: see the report."
     yield from run.notes

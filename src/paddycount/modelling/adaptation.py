@@ -1,0 +1,92 @@
+"""Fine-tuning a model on a few windows of a new field, and keeping the better of the two."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from paddycount.boxes import Boxes, Detections
+from paddycount.detect.model import Model, load_model
+from paddycount.errors import UsageError
+from paddycount.files import replacing
+from paddycount.labels.dataset import Dataset
+from paddycount.labels.metrics import counting_threshold
+from paddycount.modelling.evaluation import detect_all
+from paddycount.modelling.train import train
+
+ADAPTATION_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """Errors are Σ|counted − true| / Σtrue, on windows that neither model trained on."""
+
+    model: Model  # the better one
+    tuned: Model
+    trained_on: int
+    held_out: int
+    error_before: float
+    error_after: float
+
+    @property
+    def is_better(self) -> bool:
+        return self.error_after < self.error_before
+
+    def figures(self) -> dict[str, Any]:
+        names = "trained_on", "held_out", "error_before", "error_after", "is_better"
+        return {name: getattr(self, name) for name in names}
+
+
+def fine_tune(
+    start: Model,
+    threshold: float,
+    dataset: Dataset,
+    zooms: Mapping[Path, float],
+    out: Path,
+    **options: Any,
+) -> Adaptation:
+    """Train on `train`, compare on `val` with `start` at `threshold`, and leave `out/model.onnx`.
+
+    `options` are those of `train`.
+    """
+    held_out = dataset.split("val")
+    truths, held_zooms = [i.boxes for i in held_out], [zooms[i.path] for i in held_out]
+    if not any(map(len, truths)):
+        raise UsageError("The held-out windows hold no panicle: check some more that do.")
+    if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
+        raise UsageError(f"{out} already holds a model: choose another --out")
+    tuned = train(dataset, out / "tuned", init=start.path, zooms=zooms, **options)
+
+    before = counting_error(
+        detect_all(start, held_out, held_zooms), truths, [threshold] * len(truths)
+    )
+    found = detect_all(tuned, held_out, held_zooms)
+    after = counting_error(found, truths, _thresholds_from_the_others(found, truths))
+    better = tuned if after < before else start
+    for source, name in ((better.weights_path, "model.safetensors"), (better.path, "model.onnx")):
+        with replacing(out / name) as partial:
+            shutil.copyfile(source, partial)
+    result = Adaptation(
+        load_model(out), tuned, len(dataset.split("train")), len(held_out), before, after
+    )
+    with replacing(out / "adaptation.json") as partial:
+        partial.write_text(json.dumps({"format": ADAPTATION_FORMAT} | result.figures(), indent=2))
+    return result
+
+
+def counting_error(
+    found: Sequence[Detections], truths: Sequence[Boxes], thresholds: Sequence[float]
+) -> float:
+    rows = zip(found, truths, thresholds, strict=True)
+    missed = sum(abs(len(one.above(threshold)) - len(truth)) for one, truth, threshold in rows)
+    return missed / sum(map(len, truths))
+
+
+def _thresholds_from_the_others(found: list[Detections], truths: list[Boxes]) -> list[float]:
+    """The held-out windows set the new model's threshold, so none may be judged by its own vote."""
+    return [
+        counting_threshold(found[:i] + found[i + 1 :], truths[:i] + truths[i + 1 :])
+        for i in range(len(found))
+    ]

@@ -1,0 +1,111 @@
+"""A run as the review sees it: its counted images, and the corrections on them."""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from paddycount.boxes import Detections
+from paddycount.errors import UsageError
+from paddycount.imagery.raster import Size
+from paddycount.report.content import Trust
+from paddycount.survey.corrections import Corrections, CorrectionStore
+from paddycount.survey.folder import has_store
+from paddycount.survey.marks import Mark, corrected
+from paddycount.survey.records import Result
+from paddycount.survey.store import Store
+from paddycount.survey.trust import measure_trust
+
+
+@dataclass(frozen=True)
+class CountedImage:
+    name: str
+    path: Path
+    result: Result
+    zoom: float
+
+    @property
+    def key(self) -> str:
+        return self.result.identity
+
+    @property
+    def size(self) -> Size:
+        return self.result.camera.size
+
+
+class CountedRun:
+    """The images and the model's boxes are those of one count; corrections are always current."""
+
+    def __init__(self, folder: Path) -> None:
+        if not has_store(folder):
+            raise UsageError(f"{folder}: not a folder written by `paddycount count`")
+        with Store(folder) as store:
+            if (settings := store.settings()) is None:
+                raise UsageError(f"{folder}: the run is unfinished. Run count again.")
+            entries = store.entries(settings.model_sha256)
+        self.folder, self.settings, self.model = folder, settings, settings.model_sha256
+        self.images: dict[str, CountedImage] = {}  # of exact copies, the first
+        for entry in entries:
+            if entry.result and entry.result.zoom:
+                image = CountedImage(entry.name, entry.path, entry.result, entry.result.zoom)
+                self.images.setdefault(image.key, image)
+        if not self.images:
+            raise UsageError(f"{folder}: no image was counted, so there is nothing to review")
+        self.store = CorrectionStore(folder)
+        self.found = lru_cache(maxsize=32)(self._found)
+        self._corrections = self.store.read()
+        self._scores: dict[str, tuple[list[Mark], NDArray[np.float32]]] = {}
+        self._lock = threading.Lock()
+
+    @cached_property
+    def version(self) -> str:
+        """Changes when a new count gives other images or boxes."""
+        images = [(i.name, i.path, i.result.content, i.zoom) for i in self.images.values()]
+        return xxhash.xxh3_64_hexdigest(ascii((self.settings, images)).encode())
+
+    @property
+    def corrections(self) -> Corrections:
+        self._corrections = current = self.store.read(self._corrections)
+        return current
+
+    @property
+    def threshold(self) -> float:
+        return self.corrections.thresholds.get(self.model, self.settings.threshold)
+
+    @cached_property
+    def lowest_threshold(self) -> float:
+        """Boxes that score less were not stored."""
+        lowest = (self.found(key).scores.min(initial=1) for key in self.images)
+        return min(self.settings.threshold, float(min(lowest)))
+
+    def counts(self, threshold: float) -> dict[str, int]:
+        """Each image's corrected count. Sorted scores are kept, so that a slider can ask often."""
+        corrections, counts = self.corrections, {}
+        with self._lock:
+            for key in self.images:
+                marks = corrections.marks(key)
+                if key not in self._scores or self._scores[key][0] != marks:
+                    self._scores[key] = marks, np.sort(corrected(self.found(key), marks).scores)
+                scores = self._scores[key][1]
+                counts[key] = len(scores) - int(scores.searchsorted(np.float32(threshold)))
+        return counts
+
+    def trust(self, threshold: float) -> Trust:
+        return measure_trust(
+            self.corrections,
+            self.model,
+            self.images,
+            lambda k: self.found(k).above(threshold).boxes,
+        )
+
+    def overview(self, key: str) -> bytes:
+        with Store(self.folder) as store:
+            return store.previews(self.model, self.images[key].result)[0].jpeg
+
+    def _found(self, key: str) -> Detections:
+        with Store(self.folder) as store:
+            return store.detections(self.model, self.images[key].result)

@@ -1,0 +1,101 @@
+"""Checked windows as a dataset in YOLO layout, cut from the full-size images."""
+
+import itertools
+import re
+import tempfile
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import xxhash
+from PIL import Image
+
+from paddycount.detect.tiling import PADDING_GREY
+from paddycount.errors import UsageError
+from paddycount.imagery.raster import Size
+from paddycount.labels.dataset import LAYOUT_FILE
+from paddycount.labels.writing import SizedImage, write_labels, write_layout
+from paddycount.review.counted import CountedImage, CountedRun
+from paddycount.review.pixels import open_image, read_window
+from paddycount.survey.corrections import Corrections, Place
+from paddycount.survey.marks import PANICLES, Mark, boxes_of, checked_windows
+from paddycount.training.augment import visible_boxes
+
+HELD_OUT_SHARE = 0.25
+FEWEST_TO_ADAPT = 4  # two to learn from, and two to judge by
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """A checked window, as written."""
+
+    place: Place
+    labelled: SizedImage
+    zoom: float  # at which the run's model saw it
+    is_held_out: bool
+
+
+def export_checked(run: str | Path, out: str | Path) -> int:
+    """Write a run's checked windows to `out`, a new or empty folder. Returns their number."""
+    counted, out = CountedRun(Path(run)), Path(out).absolute()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise UsageError(f"{out}: already holds something. Export to a new folder.")
+    if not checked_places(counted, counted.corrections):
+        raise UsageError(f"{run}: no window is checked yet. Check some in `paddycount review`.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
+        cuttings = write_windows(counted, Path(scratch, "dataset"))
+        out.mkdir(exist_ok=True)
+        for name in ("images", "labels", "annotations", LAYOUT_FILE):  # the last makes it a dataset
+            Path(scratch, "dataset", name).rename(out / name)
+    return len(cuttings)
+
+
+def checked_places(run: CountedRun, corrections: Corrections) -> list[Place]:
+    return [Place(key, w) for key in run.images for w in checked_windows(corrections.marks(key))]
+
+
+def write_windows(
+    run: CountedRun, folder: Path, trained_on: Container[Place] = ()
+) -> list[Cutting]:
+    """A quarter go to `val`, but none of `trained_on`."""
+    corrections = run.corrections
+    places = checked_places(run, corrections)
+    # Random windows stand best for the flight. The hash keeps the choice the same every time.
+    unseen = sorted(
+        (place for place in places if place not in trained_on),
+        key=lambda p: (p not in corrections.draws, xxhash.xxh3_64_digest(ascii(p).encode())),
+    )
+    held_out = set(unseen[: min(len(places) // 2, max(2, round(HELD_OUT_SHARE * len(places))))])
+    cuttings = []
+    for key, group in itertools.groupby(places, lambda place: place.image):
+        cuttings += _cut(run.images[key], corrections.marks(key), list(group), held_out, folder)
+    splits = {name: images for name, images in as_splits(cuttings).items() if images}
+    write_labels(folder, splits)
+    write_layout(folder, list(splits))
+    return cuttings
+
+
+def as_splits(cuttings: list[Cutting]) -> dict[str, list[SizedImage]]:
+    return {
+        "train": [cutting.labelled for cutting in cuttings if not cutting.is_held_out],
+        "val": [cutting.labelled for cutting in cuttings if cutting.is_held_out],
+    }
+
+
+def _cut(
+    image: CountedImage, marks: list[Mark], places: list[Place], held_out: set[Place], folder: Path
+) -> Iterator[Cutting]:
+    raster, panicles = open_image(image), boxes_of(marks, *PANICLES)
+    stem = re.sub(r"[^\w-]", "_", PurePosixPath(image.name).stem)[:50]
+    for place in places:
+        left, top, right, bottom = place.window
+        size, split = Size(right - left, bottom - top), "val" if place in held_out else "train"
+        boxes = visible_boxes(panicles - np.array([left, top] * 2, np.float32), size)
+        name = f"{stem}-{image.key[:8]}_x{left}_y{top}"
+        picture = folder / "images" / split / f"{name}.png"
+        picture.parent.mkdir(parents=True, exist_ok=True)
+        pixels = read_window(raster, 1, place.window, (PADDING_GREY,) * 3)
+        Image.fromarray(pixels).save(picture, compress_level=1)
+        yield Cutting(place, SizedImage(picture, boxes, size), image.zoom, place in held_out)

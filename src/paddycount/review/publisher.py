@@ -1,0 +1,48 @@
+"""Keeping a run's tables, layers and report in step with its corrections."""
+
+import threading
+import time
+from pathlib import Path
+
+from paddycount.errors import PaddycountError
+from paddycount.survey.corrections import CorrectionStore
+from paddycount.survey.results import rewrite
+
+_POLL_S = 1.0
+_WRITING_SHARE = 0.1  # a large run takes a while to write, and the page must stay quick
+
+
+class Publisher:
+    """It starts behind any corrections, in case the last review was killed before it wrote."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._store = folder, CorrectionStore(folder)
+        self.revision = 0  # of the corrections that the files hold
+        self.problem: str | None = None  # why they could not be written
+        self.writing = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        with self.writing:
+            try:
+                if (revision := self._store.read().revision) != self.revision:
+                    rewrite(self._folder)
+                self.revision, self.problem = revision, None
+            except (PaddycountError, OSError) as error:
+                self.problem = str(error)
+
+    def _follow(self) -> None:
+        pause = _POLL_S
+        while not self._stopping.wait(pause):
+            started = time.monotonic()
+            self.catch_up()
+            pause = max(_POLL_S, (time.monotonic() - started) / _WRITING_SHARE)

@@ -1,0 +1,7 @@
+import "./overlay.js";
+import "./panel.js";
+import "./pointer.js";
+import "./controls.js";
+import { keepInStep } from "./sync.js";
+
+keepInStep();

@@ -1,0 +1,79 @@
+// Keeping the page in step with the server, which alone holds the corrections.
+
+import { get, getFloats, OFFLINE } from "./api.js";
+import { ImageBoxes } from "./boxes.js";
+import { state, update } from "./state.js";
+import { showImage } from "./viewer.js";
+
+const POLL_MS = 1000;
+let queue = Promise.resolve();
+
+// Tasks run one at a time, in the order in which the user asked for them.
+export function enqueue(task) {
+  queue = queue.then(task).catch((error) => update({ message: error.message }));
+  return queue;
+}
+
+// A task that changes the run. Whether or not it works, the page then shows what is stored.
+export function save(task) {
+  update({ unsaved: state.unsaved + 1, message: "" });
+  return enqueue(async () => {
+    try {
+      await task();
+    } catch (error) {
+      throw new Error(`Not saved. ${error.message}`);
+    } finally {
+      await refresh().catch(() => {}); // the next poll reports it
+      update({ unsaved: state.unsaved - 1 });
+    }
+  });
+}
+
+export function showSheet(sheet) {
+  // Its rows are of a newer count than the boxes here, which the next refresh replaces.
+  if (sheet.version !== state.boxes.sheet.version) return;
+  const boxes = new ImageBoxes(state.boxes.rows, sheet);
+  const isLeft = state.selected && boxes.has(state.threshold, state.selected);
+  update({ boxes, selected: isLeft ? state.selected : null });
+}
+
+export async function openImage(key, window = null) {
+  const image = state.run.images.find((image) => image.key === key) ?? state.run.images[0];
+  const isOther = image.key !== state.image?.key;
+  if (isOther) {
+    history.replaceState(null, "", `#${image.key}`);
+    update({ image, window, boxes: null, selected: null, message: "" });
+    showImage(image, state.run.tile_px, window);
+  }
+  const sheet = await get(`images/${image.key}/sheet`);
+  const rows = await getFloats(`images/${image.key}/boxes`);
+  update({ boxes: new ImageBoxes(rows, sheet), selected: null });
+}
+
+export async function refresh() {
+  const [before, status] = [state.status, await get("status")];
+  const isNewCount = status.version !== before?.version;
+  if (!isNewCount && status.revision === before.revision) return update({ status });
+  const run = await get("run");
+  const counts = await get(`counts?threshold=${run.threshold}`);
+  // A slider that is being dragged stays where it is.
+  const threshold = run.threshold === state.run?.threshold ? state.threshold : run.threshold;
+  update({ status, run, counts, threshold });
+  if (isNewCount) await openImage(state.image?.key ?? location.hash.slice(1));
+  else if (state.boxes) showSheet(await get(`images/${state.image.key}/sheet`));
+}
+
+export async function keepInStep() {
+  await enqueue(async () => {
+    try {
+      await refresh();
+      if (state.isOffline) update({ isOffline: false, message: "" });
+    } catch (error) {
+      update({ isOffline: error.message === OFFLINE });
+      throw error;
+    }
+  });
+  setTimeout(keepInStep, POLL_MS);
+}
+
+addEventListener("beforeunload", (event) => state.unsaved && event.preventDefault());

@@ -1,0 +1,64 @@
+"""A flight's own counting error, from windows that were drawn at random and then checked."""
+
+from collections.abc import Callable, Container, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paddycount.boxes import Boxes
+from paddycount.report.content import Estimate, Trust
+from paddycount.survey.corrections import Corrections
+from paddycount.survey.marks import PANICLES, boxes_of, centred_in
+
+FEWEST_WINDOWS = 5
+
+
+def measure_trust(
+    corrections: Corrections, model: str, images: Container[str], counted: Callable[[str], Boxes]
+) -> Trust:
+    """`counted` gives the model's own boxes in one of `images`, above the threshold.
+
+    Windows that shaped the model would flatter it, and are left out.
+    """
+    drawn = [place for place in corrections.draws if place.image in images]
+    checked = [place for place in drawn if corrections.is_checked(place)]
+    fair = [place for place in checked if place not in corrections.lessons.get(model, {})]
+    pairs: list[tuple[int, int]] = []
+    for image in dict.fromkeys(place.image for place in fair):
+        found, own = counted(image), boxes_of(corrections.marks(image), *PANICLES)
+        pairs += [
+            (int(centred_in(found, place.window).sum()), int(centred_in(own, place.window).sum()))
+            for place in fair
+            if place.image == image
+        ]
+    error, bias = error_and_bias(pairs)
+    return Trust(
+        windows=len(fair),
+        windows_needed=FEWEST_WINDOWS,
+        skipped=sum(corrections.draws[place] for place in set(drawn) - set(checked)),
+        learnt_from=len(checked) - len(fair),
+        counted=sum(count for count, _ in pairs),
+        true=sum(true for _, true in pairs),
+        error=error,
+        bias=bias,
+    )
+
+
+def error_and_bias(pairs: Sequence[tuple[int, int]]) -> tuple[Estimate | None, Estimate | None]:
+    """Σ|counted − true| / Σtrue and Σ(counted − true) / Σtrue, from (counted, true) by window."""
+    counted, true = np.array(pairs, np.float64).reshape(-1, 2).T
+    if len(pairs) < FEWEST_WINDOWS or np.count_nonzero(true) < 2:
+        return None, None
+    return _ratio(np.abs(counted - true), true, least=0), _ratio(counted - true, true, least=-1)
+
+
+def _ratio(parts: NDArray[np.float64], wholes: NDArray[np.float64], least: float) -> Estimate:
+    """The ratio estimator, with a 95% interval from its jackknife error and Student's t."""
+    from scipy.special import stdtrit
+
+    count, value = len(parts), parts.sum() / wholes.sum()
+    without_each = (parts.sum() - parts) / (wholes.sum() - wholes)
+    # A few windows that happen to agree prove no perfect model: allow for one panicle at least.
+    error = max(np.sqrt((count - 1) * without_each.var()), 1 / wholes.sum())
+    reach = stdtrit(count - 1, 0.975) * error
+    return Estimate(float(value), float(max(least, value - reach)), float(value + reach))

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+from review.field import Reviewer, field
+from survey.dots import DotDetector
+
+import paddycount
+from paddycount.boxes import Detections
+from paddycount.review.server import build_app
+from paddycount.review.session import Session
+
+
+class OtherDetector(DotDetector):
+    """Another model: it counts dull dots too, and places every box a little differently."""
+
+    def merge(self, parts):
+        found = super().merge(parts)
+        return Detections(found.boxes + np.float32([1, 2, 2, 1]), np.full_like(found.scores, 0.9))
+
+
+@pytest.fixture(autouse=True)
+def detector(monkeypatch):
+    monkeypatch.setattr(
+        "paddycount.survey.run.load_detector",
+        lambda name: OtherDetector(name) if name else DotDetector(),
+    )
+
+
+@pytest.fixture
+def card(tmp_path):
+    (tmp_path / "card").mkdir()
+    Image.fromarray(field()).save(tmp_path / "card" / "a.png")
+    Image.fromarray(field()[:256, :256]).save(tmp_path / "card" / "b.png")
+    return tmp_path / "card"
+
+
+@pytest.fixture
+def out(card, tmp_path):
+    paddycount.count(card, tmp_path / "run")
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def open_review():
+    def open_(folder):
+        session = Session(folder, minutes=3)
+        client = TestClient(build_app(session, "secret"), "http://127.0.0.1:8000/secret/")
+        return Reviewer(session, client)
+
+    return open_
+
+
+@pytest.fixture
+def user(open_review, out):
+    return open_review(out)
