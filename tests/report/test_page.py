@@ -1,5 +1,4 @@
 import dataclasses
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ import pytest
 import shapely
 import simplejpeg
 from geotiffs import texture
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from paddycount.field.ground import Ground, local_crs
 from paddycount.field.plot_counts import PlotCount
@@ -58,16 +57,6 @@ TRIAL = Report(
     ground=make_ground(),
     plots=[plot("10", 0, 2400), plot("9", 2, 180), plot("007", 4, 600), plot("far", 900, None)],
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
-    executable = next(filter(None, map(shutil.which, names)), None)
-    if executable is None:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from paddycount.modelling.adaptation import Adaptation, fine_tune
 from paddycount.review.counted import CountedRun
 from paddycount.review.dataset import FEWEST_TO_ADAPT, as_splits, checked_places, write_windows
 
-DEFAULT_MINUTES = 3
+DEFAULT_MINUTES = 3.0
 
 
 def adapt(

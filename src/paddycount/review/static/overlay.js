@@ -7,6 +7,7 @@ import { map, screenPerPixel, toBounds, view } from "./viewer.js";
 
 const MARGIN = 0.2;
 const MOST_OUTLINES = 5000; // more in view are drawn as dots
+const MOST_SHADOWED = 500; // so few get a dark edge, which shows on sunlit leaves
 const MOST_DOTS = 60000; // of more, an even share
 const SMALLEST_OUTLINE_PX = 6;
 const DRAWN_FROM = ["boxes", "threshold", "window", "selected", "draft", "areBoxesHidden"];
@@ -60,9 +61,15 @@ function drawBoxes(bounds, px) {
   const asDots = count > MOST_OUTLINES || boxes.usualSide() < SMALLEST_OUTLINE_PX * px;
   const stride = Math.ceil(count / MOST_DOTS);
   let [number, lastKind] = [0, null];
-  context.lineWidth = 1.5 * px;
+  const isHeld = (...box) => same(draft.old, box);
+  if (!asDots && count <= MOST_SHADOWED) {
+    for (const box of boxes.touching(threshold, bounds)) {
+      if (!draft || !isHeld(...box)) outline(box, "#0009", 3.5 * px);
+    }
+  }
+  context.lineWidth = 1.75 * px;
   boxes.each(threshold, bounds, (kind, left, top, right, bottom) => {
-    if (number++ % stride || (draft && same(draft.old, [left, top, right, bottom]))) return;
+    if (number++ % stride || (draft && isHeld(left, top, right, bottom))) return;
     if (kind !== lastKind) context.fillStyle = context.strokeStyle = colour((lastKind = kind));
     if (asDots) context.fillRect((left + right) / 2 - px, (top + bottom) / 2 - px, 2 * px, 2 * px);
     else context.strokeRect(left, top, right - left, bottom - top);

@@ -99,17 +99,20 @@ function showLearning() {
   const { job } = state.status;
   const isRunning = job?.status === "running";
   say("trust", trustText(trust));
-  let advice = `Adapting needs ${adapting.fewest}, and does better with 20.`;
+  let advice = `Adapting needs ${adapting.fewest}; aim for 20.`;
   if (!adapting.is_installed) advice = 'To adapt, first run: pip install ".[train]"';
   say("checked", `${some(checked, "window")} checked. ${advice}`);
   say("adapt", `Adapt the model (${adapting.minutes} min)`);
   set("adapt", { disabled: isRunning || checked < adapting.fewest || !adapting.is_installed });
   set("export", { disabled: !checked });
   if (set("job", { hidden: !job }).hidden) return;
-  say("job-text", jobText(job));
+  const text = jobText(job);
+  const isNews = document.getElementById("job-text").textContent !== text;
+  say("job-text", text);
   set("job-share", { hidden: !isRunning, value: job.share });
   set("stop", { hidden: !isRunning });
   set("recount", { hidden: !job.is_better });
+  if (isNews) document.getElementById("job").scrollIntoView({ block: "nearest" });
 }
 
 subscribe((changes) => {

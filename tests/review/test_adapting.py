@@ -1,0 +1,66 @@
+import json
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import paddycount
+from paddycount.cli.main import app
+from paddycount.detect.model import load_model
+from paddycount.review.jobs import Jobs
+from paddycount.simulate.scene import random_scene
+from paddycount.survey.corrections import ConflictError
+
+
+@pytest.fixture
+def detector(monkeypatch):
+    """The shipped model. Quantising is slow, and has tests of its own."""
+    monkeypatch.setattr("paddycount.modelling.finishing.quantise", lambda graph, _: graph)
+
+
+@pytest.fixture
+def card(tmp_path):
+    (tmp_path / "card").mkdir()
+    scenes = (random_scene(seed, 192) for seed in range(100))
+    crowded = (scene for scene in scenes if len(scene.boxes) > 15)
+    for number, scene in zip(range(4), crowded, strict=False):
+        Image.fromarray(scene.pixels).save(tmp_path / "card" / f"{number}.png")
+    return tmp_path / "card"
+
+
+def test_the_better_model_is_kept(open_review, card, tmp_path):
+    out, shipped = tmp_path / "run", load_model()
+    paddycount.count(card, out, gsd=2)
+    user = open_review(out)
+    with pytest.raises(paddycount.UsageError, match="needs 4 checked windows"):
+        paddycount.adapt(out, tmp_path / "model")
+    for image in user.get("run")["images"]:
+        user.key = image["key"]
+        user.check((0, 0, 192, 192))
+
+    # The user agreed with every box, so nothing can beat the model that drew them.
+    result = paddycount.adapt(out, tmp_path / "model", epochs=1.0)
+    assert (result.error_before, result.is_better, result.held_out) == (0, False, 2)
+    assert load_model(tmp_path / "model").sha256 == shipped.sha256 != result.tuned.sha256
+    unchanged = replace(result.tuned.settings, threshold=shipped.threshold, card=shipped.card)
+    assert unchanged == shipped.settings
+    lessons = user.session.run.corrections.lessons[result.tuned.sha256]
+    assert sorted(lessons.values()) == [False, False, True, True]
+
+    # At this threshold the same model finds nothing. The finished training is reused.
+    user.post("threshold", {"value": 0.999})
+    command = ["train", str(out), "--out", str(tmp_path / "model"), "--epochs", "1"]
+    printed = CliRunner().invoke(app, command, catch_exceptions=False).output
+    assert "100.0% before" in printed and "Kept the new model" in printed
+    assert load_model(tmp_path / "model").sha256 == result.tuned.sha256
+    assert json.loads((tmp_path / "model" / "adaptation.json").read_text())["is_better"]
+
+
+def test_one_job_runs_at_a_time_and_can_be_stopped():
+    jobs = Jobs()
+    jobs.start("adapt", repr)
+    with pytest.raises(ConflictError):
+        jobs.start("adapt", repr)
+    jobs.stop()
+    assert jobs.state["status"] == "stopped"

@@ -1,0 +1,130 @@
+"""The page in a real browser, against a server that the test starts."""
+
+import re
+import socket
+import threading
+
+import pytest
+import uvicorn
+from playwright.sync_api import expect
+from review.field import DULL_AT, dot
+from survey.dots import counts
+
+import paddycount
+from paddycount.review.server import build_app
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def link(user):
+    config = uvicorn.Config(build_app(user.session, "secret"), log_level="error", ws="none")
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/secret/"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def open_tab(browser, link):
+    """Holds each tab to asking nothing of another address, and to raising no error."""
+    context, trouble = browser.new_context(viewport={"width": 1100, "height": 620}), []
+    context.on("request", lambda request: request.url.startswith(link) or trouble.append(request))
+    context.on("console", lambda message: trouble.append(message.text))
+    context.on("weberror", lambda error: trouble.append(error.error))
+
+    def open_():
+        page = context.new_page()
+        page.goto(link)
+        expect(page.locator("#count")).to_have_text(re.compile(r"\d"))
+        return page
+
+    yield open_
+    context.close()
+    assert not trouble
+
+
+def on_screen(page, x, y):
+    """By where the picture of the 768 px wide image is drawn, not by the page's own sums."""
+    frame = page.locator(".leaflet-overview-pane img").bounding_box()
+    scale = frame["width"] / 768
+    return frame["x"] + x * scale, frame["y"] + y * scale
+
+
+def drag(page, start, end):
+    page.mouse.move(*on_screen(page, *start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, *end), steps=2)
+    page.mouse.up()
+
+
+def saved(page, count):
+    expect(page.locator("#saved")).not_to_have_text("Saving…")
+    expect(page.locator("#count")).to_have_text(str(count))
+
+
+def test_boxes_are_edited_with_mouse_and_keys(open_tab, user):
+    page = open_tab()
+    page.mouse.dblclick(*on_screen(page, 32, 224))
+    saved(page, 73)
+    page.keyboard.press("d")
+    drag(page, (116, 244), (76, 204))
+    page.keyboard.press("v")
+    saved(page, 74)
+    page.mouse.click(*on_screen(page, 32, 32), button="right")
+    saved(page, 73)
+    page.mouse.click(*on_screen(page, 96, 96))
+    drag(page, (96, 96), (126, 126))
+    saved(page, 73)
+    drag(page, (136, 136), (146, 141))
+    saved(page, 73)
+    page.mouse.click(*on_screen(page, 160, 32))
+    page.keyboard.press("Delete")
+    saved(page, 72)
+    for keys, count in (("Control+z", 73), ("Control+y", 72), ("Control+z", 73)):
+        page.keyboard.press(keys)
+        saved(page, count)
+    own = [mark["box"] for mark in user.get(f"images/{user.key}/sheet")["marks"]]
+    expected = dot(32, 224), [76, 204, 116, 244], [116, 116, 146, 141]
+    assert own == [pytest.approx(box, abs=3) for box in expected]
+
+    before = on_screen(page, 0, 0)
+    drag(page, (416, 96), (466, 96))  # on a box that is not selected, so it pans
+    assert on_screen(page, 0, 0)[0] > before[0] + 20
+    assert user.get(f"images/{user.key}/sheet")["step"] == 5
+    page.reload()
+    saved(page, 73)
+
+
+def test_windows_threshold_two_tabs_and_a_new_count(open_tab, user, card, out):
+    page, other = open_tab(), open_tab()
+    page.locator("#threshold").fill("0.95")
+    saved(page, 0)
+    expect(page.locator("#sum")).to_contain_text("0 in all 2 images")
+    page.click("#reset")
+    saved(page, 72)
+
+    page.keyboard.press("w")
+    expect(page.locator("#window")).to_contain_text("Window: 12 panicles")
+    page.keyboard.press("f")
+    page.keyboard.press("Escape")
+    page.keyboard.press("n")
+    expect(page.locator("#window")).to_be_visible()
+    page.mouse.dblclick(*on_screen(page, *DULL_AT[0]))
+    page.keyboard.press("c")
+    expect(page.locator("#window")).to_contain_text("Checked: 13 panicles")
+    saved(other, 73)
+    other.close()
+
+    paddycount.count(card, out, model="other")
+    saved(page, 13 + 5 * 16)
+    assert counts(out)["a.png"] == "93"
+    page.click("#export")
+    expect(page.locator("#message")).to_contain_text("checked-1")
+    page.keyboard.press("PageDown")
+    saved(page, 16)
+    page.keyboard.press("r")
+    expect(page.locator("#window")).to_contain_text("Random window: 16 panicles")
