@@ -6,7 +6,7 @@ Each name loads its module at first use, so that importing the package takes no 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from paddycount.errors import InputError, PaddycountError, UsageError
+from paddycount.errors import InputError, PaddycountError, UsageError, needs_extra
 
 if TYPE_CHECKING:
     from paddycount.demonstration import demo as demo
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from paddycount.field.season import track_season as track_season
     from paddycount.field.yields import estimate_yield as estimate_yield
     from paddycount.labels.reading import read_dataset as read_dataset
+    from paddycount.modelling.evaluation import evaluate as evaluate
     from paddycount.modelling.experiments import run_experiments as run_experiments
+    from paddycount.modelling.exporting import export as export
     from paddycount.modelling.making_dataset import make_dataset as make_dataset
+    from paddycount.modelling.train import train as train
     from paddycount.report.agronomy import write_season as write_season
     from paddycount.report.agronomy import write_yield as write_yield
     from paddycount.review.adapting import adapt as adapt
@@ -35,6 +38,8 @@ _MODULES = {
     "count": "survey.run",
     "demo": "demonstration",
     "estimate_yield": "field.yields",
+    "evaluate": "modelling.evaluation",
+    "export": "modelling.exporting",
     "export_checked": "review.dataset",
     "join_sheet": "field.grid",
     "lay_out_plots": "field.grid",
@@ -44,6 +49,7 @@ _MODULES = {
     "read_field_map": "field.grid",
     "run_experiments": "modelling.experiments",
     "track_season": "field.season",
+    "train": "modelling.train",
     "write_plots": "field.plots",
     "write_season": "report.agronomy",
     "write_yield": "report.agronomy",
@@ -55,7 +61,8 @@ if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        with needs_extra("train"):  # nothing else that is loaded here can be missing
+            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

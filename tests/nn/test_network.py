@@ -64,8 +64,8 @@ def test_each_deconv_branch_gives_its_kernel(branch, kernel):
 def test_edges_are_bin_means_in_strides():
     logits = torch.full((4, 16), -50.0)
     logits[0, 1] = logits[1, 2] = logits[2, 3] = logits[3, 4] = logits[3, 5] = 0
-    box = decode_boxes(logits, torch.tensor([100.0, 200.0]), torch.tensor([8.0]))
-    assert box.tolist() == pytest.approx([92, 184, 124, 236])
+    box = decode_boxes(logits[..., None], torch.tensor([[100.0], [200.0]]), torch.tensor([8.0]))
+    assert box[:, 0].tolist() == pytest.approx([92, 184, 124, 236])
 
 
 def test_an_unknown_architecture_is_named():

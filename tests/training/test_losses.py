@@ -74,14 +74,14 @@ def random_prediction(generator) -> Prediction:
 
 def assign_by_loops(prediction, boxes, images):
     """The specification, step by step."""
-    predicted = decode_boxes(prediction.edge_logits, prediction.anchors, prediction.strides)
+    predicted = decode_boxes(prediction.edge_logits, prediction.anchors, prediction.strides).mT
     pairs, takers = {}, {}
     for g, (box, image) in enumerate(zip(boxes, images.tolist(), strict=True)):
         overlaps = (1 - ciou(Pairs(predicted[image], box.expand_as(predicted[image])))).clamp(min=0)
         aligned = prediction.class_logits[image].sigmoid() ** 0.5 * overlaps**6
         inside = [
             a
-            for a, (x, y) in enumerate(prediction.anchors.tolist())
+            for a, (x, y) in enumerate(prediction.anchors.T.tolist())
             if box[0] < x < box[2] and box[1] < y < box[3]
         ]
         pairs |= {(image, a, g): (overlaps[a].item(), aligned[a].item()) for a in inside}
@@ -105,7 +105,7 @@ def test_assignment_follows_the_specification(seed, count):
     corners = torch.rand(count, 2, generator=generator) * 30
     boxes = torch.cat([corners, corners + 16 + torch.rand(count, 2, generator=generator) * 18], 1)
     images = torch.randint(2, (count,), generator=generator)
-    *key, target = (part.tolist() for part in assign(prediction, boxes, images))
+    *key, target = (part.tolist() for part in assign(prediction, boxes, images, 6))
     found = dict(zip(zip(*key, strict=True), target, strict=True))
     assert found == pytest.approx(assign_by_loops(prediction, boxes, images), abs=1e-4)
 

@@ -9,6 +9,7 @@ from paddycount import __version__
 from paddycount.cli.count import count
 from paddycount.cli.dataset import dataset, experiments
 from paddycount.cli.demo import demo
+from paddycount.cli.export import export
 from paddycount.cli.models import evaluate, info, train
 from paddycount.cli.plots import plots
 from paddycount.cli.review import review
@@ -33,6 +34,7 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(experiments)
 app.command()(info)
+app.command()(export)
 
 
 def _show_version(asked: bool) -> None:

@@ -26,8 +26,8 @@ def _core() -> Any:
     return import_offline("openvino").Core()
 
 
-def read_graph(onnx: bytes) -> Any:
-    """From bytes, so that the graph has no folder from which to pull in other files."""
+def read_graph(onnx: bytes | Path) -> Any:
+    """Pass a stranger's graph as bytes: it then has no folder from which to pull in files."""
     return _core().read_model(onnx)
 
 
@@ -37,7 +37,7 @@ class OpenVino:
     That beats spreading one image's layers over the cores, since decoding fills the gaps.
     """
 
-    def __init__(self, onnx: bytes, workers: int) -> None:
+    def __init__(self, onnx: bytes | Path, workers: int) -> None:
         openvino = import_offline("openvino")
         openvino.Type.u8.to_dtype()  # its first call deadlocks if two threads make it at once
         steps = openvino.preprocess.PrePostProcessor(read_graph(onnx))

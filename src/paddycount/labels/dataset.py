@@ -29,6 +29,11 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what was dropped or converted
     unread: list[str] = field(default_factory=list)  # each file that failed, with the cause
 
+    @property
+    def scored_split(self) -> str:
+        """Where none is named: val, else test, else the only one."""
+        return next((n for n in ("val", "test", *self.splits) if self.splits.get(n)), "val")
+
     def split(self, name: str) -> list[LabelledImage]:
         if not self.splits.get(name):
             present = ", ".join(key for key, images in self.splits.items() if images) or "none"

@@ -51,8 +51,7 @@ def evaluate(
 ) -> Evaluation:
     """Score `model` on a split of `data`: by default `val`, else `test`, else the only one."""
     loaded, dataset = load_model(model), read_dataset(Path(data))
-    present = [name for name in ("val", "test", *dataset.splits) if dataset.splits.get(name)]
-    split = split or next(iter(present), "val")
+    split = split or dataset.scored_split
     images = dataset.split(split)
     found = detect_all(loaded, images)
     scores = score(found, [image.boxes for image in images], loaded.threshold)

@@ -8,7 +8,7 @@ from paddycount.detect.model import Model, Settings
 from paddycount.labels.dataset import LabelledImage
 from paddycount.labels.metrics import counting_threshold, score
 from paddycount.modelling.evaluation import detect_all, score_model
-from paddycount.modelling.quantising import accuracy_lost, quantise
+from paddycount.modelling.quantising import compared, keeps_accuracy, quantise
 from paddycount.nn.network import Network, measure
 from paddycount.training.batches import Source
 from paddycount.training.model_file import write_graph, write_weights
@@ -37,10 +37,11 @@ def finish(
     if settings.arch == "swift":  # the others' attention and normalisation suit 8 bits poorly
         small = replace(model, onnx=quantise(model.onnx, sources))
         small_scores = score_model(small, images, zooms)
-        if lost := accuracy_lost(scores, small_scores):
-            precision = f"float; 8 bits were refused: {lost}"
+        against_float = compared(scores, small_scores)
+        if keeps_accuracy(scores, small_scores):
+            model, scores, precision = small, small_scores, f"8-bit ({against_float} in float)"
         else:
-            model, scores, precision = small, small_scores, "8-bit"
+            precision = f"float; 8 bits were refused ({against_float})"
     figures = {name: round(v, 3) for name, v in scores.figures().items() if v is not None}
     card = settings.card | measure(network) | {"arithmetic": precision, "figures": figures}
     write_weights(path.with_suffix(".safetensors"), network)

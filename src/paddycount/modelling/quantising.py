@@ -39,10 +39,20 @@ def quantise(graph: bytes, sources: Sequence[Source]) -> bytes:
     return bytes(quantised.SerializeToString())
 
 
-def accuracy_lost(source: Scores, copy: Scores) -> str | None:
-    """Both figures, if the copy is over 1 point of mAP@0.5 or 2% of count from its source."""
-    before, after = (scores.figures()["map50"] or 0 for scores in (source, copy))
-    count, copy_count = source.counted.sum(), copy.counted.sum()
-    if before - after <= MOST_MAP_LOST and abs(copy_count - count) <= MOST_COUNT_CHANGE * count:
-        return None
-    return f"mAP@0.5 {after:.3f} against {before:.3f}, count {copy_count:.0f} against {count:.0f}"
+def keeps_accuracy(source: Scores, copy: Scores) -> bool:
+    count_change = abs(copy.counted.sum() - source.counted.sum())
+    return bool(
+        _map50(source) - _map50(copy) <= MOST_MAP_LOST
+        and count_change <= MOST_COUNT_CHANGE * source.counted.sum()
+    )
+
+
+def compared(source: Scores, copy: Scores) -> str:
+    return (
+        f"mAP@0.5 {_map50(copy):.3f} against {_map50(source):.3f}, "
+        f"count {copy.counted.sum():.0f} against {source.counted.sum():.0f}"
+    )
+
+
+def _map50(scores: Scores) -> float:
+    return scores.figures()["map50"] or 0

@@ -39,34 +39,40 @@ class Switches:
         return Switches(**dict.fromkeys(chosen, True))
 
 
-class Prediction(NamedTuple):
-    """One entry per anchor: levels in order of stride, each row by row."""
+def decode_boxes(edge_logits: Tensor, anchors: Tensor, strides: Tensor) -> Tensor:
+    """(…, 4, A) corners in pixels. An edge's distance is the mean of 0 to 15 under its softmax."""
+    bins = torch.arange(BINS, dtype=torch.float32, device=edge_logits.device)
+    reach = (edge_logits.float().softmax(-2) * bins[:, None]).sum(-2) * strides
+    return torch.cat([anchors - reach[..., :2, :], anchors + reach[..., 2:, :]], -2)
 
-    edge_logits: Tensor  # (B, A, 4, BINS): left, top, right, bottom
+
+class Prediction(NamedTuple):
+    """The last axis is the anchors: levels in order of stride, each row by row."""
+
+    edge_logits: Tensor  # (B, 4, BINS, A): left, top, right, bottom
     class_logits: Tensor  # (B, A)
-    anchors: Tensor  # (A, 2), in pixels
-    strides: Tensor  # (A, 1)
+    anchors: Tensor  # (2, A): x and y, in pixels
+    strides: Tensor  # (A,)
+
+    def at(self, image: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor]:
+        """The edge logits (n, 4, BINS) and boxes (n, 4) of some anchors."""
+        logits = self.edge_logits[image, :, :, anchor].float()
+        boxes = decode_boxes(logits.permute(1, 2, 0), self.anchors[:, anchor], self.strides[anchor])
+        return logits, boxes.T
 
 
 def flatten_levels(levels: list[Level]) -> Prediction:
     edges, classes, anchors, strides = [], [], [], []
     for (edge_map, class_map), stride in zip(levels, STRIDES, strict=False):
-        rows, columns = (torch.arange(n, device=class_map.device) for n in class_map.shape[2:])
-        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).flatten(0, 1)
-        anchors.append((cells + 0.5) * stride)
-        strides.append(torch.full_like(anchors[-1][:, :1], stride))
-        edges.append(edge_map.permute(0, 2, 3, 1).flatten(1, 2).unflatten(2, (4, BINS)))
+        rows, columns = (
+            (torch.arange(n, dtype=torch.float32, device=class_map.device) + 0.5) * stride
+            for n in class_map.shape[2:]
+        )
+        anchors.append(torch.stack(torch.meshgrid(columns, rows, indexing="xy")).flatten(1))
+        strides.append(torch.full_like(anchors[-1][0], stride))
+        edges.append(edge_map.reshape(edge_map.shape[0], 4, BINS, -1))
         classes.append(class_map.flatten(1))
-    return Prediction(
-        torch.cat(edges, 1), torch.cat(classes, 1), torch.cat(anchors), torch.cat(strides)
-    )
-
-
-def decode_boxes(edge_logits: Tensor, anchors: Tensor, strides: Tensor) -> Tensor:
-    """Corners in pixels. An edge's distance is the mean of 0 to 15 under its softmax."""
-    bins = torch.arange(BINS, dtype=torch.float32, device=edge_logits.device)
-    reach = (edge_logits.float().softmax(-1) @ bins[:, None]).squeeze(-1) * strides
-    return torch.cat([anchors - reach[..., :2], anchors + reach[..., 2:]], -1)
+    return Prediction(*(torch.cat(parts, -1) for parts in (edges, classes, anchors, strides)))
 
 
 class Network(nn.Module):
@@ -80,9 +86,9 @@ class Network(nn.Module):
         edge_logits, class_logits, anchors, strides = flatten_levels(
             self.head(self.pyramid(images))
         )
-        near, far = decode_boxes(edge_logits, anchors, strides).chunk(2, -1)
-        scores = class_logits.sigmoid()[..., None]
-        return torch.cat([(near + far) / 2, far - near, scores], -1).transpose(1, 2)
+        corners = decode_boxes(edge_logits, anchors, strides)
+        near, far = corners[:, :2], corners[:, 2:]
+        return torch.cat([(near + far) / 2, far - near, class_logits.sigmoid()[:, None]], 1)
 
 
 def build_network(arch: str) -> Network:

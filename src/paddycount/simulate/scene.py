@@ -30,10 +30,16 @@ class Scene:
     has_crop: bool = True  # without one, nothing in the image tells its scale
 
 
-def random_scene(seed: int, size_px: int = 384, gsd_mm: float = 2.0) -> Scene:
-    """A square image; `gsd_mm` holds at its middle, at the height of the panicles."""
+def random_scene(
+    seed: int, size_px: int = 384, gsd_mm: float = 2.0, *, open_rows: bool = False
+) -> Scene:
+    """A square image; `gsd_mm` holds at its middle, at the height of the panicles.
+
+    `open_rows` gives a thin crop, mostly not headed, over bright soil and dead leaves: flecks of
+    sun on those are what a detector most often takes for panicles.
+    """
     rng = np.random.default_rng(seed)
-    kind = rng.random()
+    kind = rng.uniform(_NO_CROP, _NO_CROP + 1.3 * _NOT_HEADED) if open_rows else rng.random()
     sensor = random_sensor(rng, gsd_mm)
     if kind < _NO_CROP:
         pixels = sensor.develop(rng, random_elsewhere(rng, size_px))
@@ -44,6 +50,13 @@ def random_scene(seed: int, size_px: int = 384, gsd_mm: float = 2.0) -> Scene:
     headed = kind > _NO_CROP + _NOT_HEADED
     hand_held = kind > 1 - _HAND_HELD or (not headed and rng.random() < 0.15)
     crop = random_crop(rng, headed=headed, erect=hand_held)
+    if open_rows:
+        crop = replace(
+            crop,
+            row_spacing_m=rng.uniform(0.28, 0.42),
+            tillers_per_m2=crop.tillers_per_m2 * rng.uniform(0.55, 0.95),
+            senescence=rng.uniform(0.02, 0.35),
+        )
     gsd_m = gsd_mm / 1000
     lodged = rng.random() < 0.14 and not hand_held
     lean_m = rng.uniform(0.2, 0.75) if lodged else 0.1 * rng.random() ** 3
@@ -63,6 +76,9 @@ def random_scene(seed: int, size_px: int = 384, gsd_mm: float = 2.0) -> Scene:
 
     light = random_light(rng, hard_sun_share=0.45 if headed else 0.7)
     soil = random_soil(rng, max(0.003, 2 * gsd_m))
+    if open_rows:
+        light = replace(light, extinction_per_m=light.extinction_per_m / 2)
+        soil = replace(soil, colours=soil.colours * np.float32(rng.uniform(1, 2.5)))
     rendering = render(plants.bent(wind), soil, light, camera, 1.5 if gsd_mm < 3 else 2)
     radiance = _out_of_focus(rng, rendering) if hand_held else rendering.radiance
     pixels = sensor.develop(rng, radiance * metered(radiance, rng.uniform(0.37, 0.68)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from paddycount.nn.network import Prediction, decode_boxes
+from paddycount.nn.network import Prediction
 from paddycount.training.box_losses import Pairs, ciou
 
 ANCHORS_PER_TRUTH = 10
@@ -37,32 +37,36 @@ def maximum_within(groups: Tensor, values: Tensor, group_count: int) -> Tensor:
 
 
 @torch.no_grad()
-def assign(prediction: Prediction, boxes: Tensor, box_images: Tensor) -> Positives:
+def assign(
+    prediction: Prediction,
+    boxes: Tensor,
+    box_images: Tensor,
+    overlap_power: float = 6,
+    quality_power: float = 1,
+) -> Positives:
     """`boxes` (G, 4) are the batch's truths, and `box_images` (G,) the image of each."""
     centre = (boxes[:, :2] + boxes[:, 2:]) / 2
     reach = (boxes[:, 2:] - boxes[:, :2]).clamp(min=SMALLEST_REACH_PX) / 2
     inside_x, inside_y = (
-        (prediction.anchors[:, axis] - centre[:, axis, None]).abs_() < reach[:, axis, None]
+        (prediction.anchors[axis] - centre[:, axis, None]).abs_() < reach[:, axis, None]
         for axis in (0, 1)
     )
     truth, anchor = (inside_x & inside_y).nonzero(as_tuple=True)
     image = box_images[truth]
 
-    predicted = decode_boxes(
-        prediction.edge_logits[image, anchor],
-        prediction.anchors[anchor],
-        prediction.strides[anchor],
-    )
+    _, predicted = prediction.at(image, anchor)
     overlap = (1 - ciou(Pairs(predicted, boxes[truth]))).clamp(min=0)
-    alignment = prediction.class_logits[image, anchor].float().sigmoid().sqrt() * overlap**6
+    alignment = (
+        prediction.class_logits[image, anchor].float().sigmoid().sqrt() * overlap**overlap_power
+    )
 
     taken = rank_within(truth, alignment) < ANCHORS_PER_TRUTH
-    cell = image * len(prediction.anchors) + anchor
+    cell = image * len(prediction.strides) + anchor
     claims = torch.bincount(cell[taken], minlength=prediction.class_logits.numel())[cell]
     kept = torch.where(claims > 1, rank_within(cell, overlap) == 0, taken)
 
     truth, overlap, alignment = truth[kept], overlap[kept], alignment[kept]
     best_overlap = maximum_within(truth, overlap, len(boxes))
     best_alignment = maximum_within(truth, alignment, len(boxes))
-    target = alignment * best_overlap / (best_alignment + 1e-9)
+    target = alignment * best_overlap**quality_power / (best_alignment + 1e-9)
     return Positives(image[kept], anchor[kept], truth, target)

@@ -50,15 +50,15 @@ class Monitor(lightning.Callback):
     def on_train_batch_end(
         self, trainer: lightning.Trainer, learner: Any, outputs: Any, *_: Any
     ) -> None:
+        learner.advance()
         for name in outputs.keys() - {"loss"}:
             self.losses[f"{name}_loss"].append(float(outputs[name]))
-        if learner.spent * CURVE_POINTS >= len(self.curves) + 1:
+        if learner.spent * CURVE_POINTS >= min(CURVE_POINTS, len(self.curves) + 1):
             self.add_point(learner)
         if self.progress and trainer.is_global_zero:
             self.progress(learner.spent, self.curves[-1] if self.curves else {})
 
-    def on_train_end(self, trainer: lightning.Trainer, learner: Any) -> None:
-        self.add_point(learner)
+    def on_train_end(self, trainer: lightning.Trainer, _: Any) -> None:
         self.save(trainer)
 
     def add_point(self, learner: Learner) -> None:

@@ -28,7 +28,7 @@ class Learner(lightning.LightningModule):
         self.average = copy.deepcopy(network).requires_grad_(False).eval()
         # Where samples have masks, the stride-8 features also learn them, at stride 2.
         self.mask_head = nn.Sequential(nn.Conv2d(64, 16, 1), nn.PixelShuffle(4))
-        self.detection_loss = DetectionLoss(recipe.loss)
+        self.detection_loss = DetectionLoss(recipe.loss, recipe.overlap_power, recipe.quality_power)
         self.sources, self.recipe, self.budget = sources, recipe, budget
         self.batches_done, self.seconds, self.spent = 0, 0.0, 0.0
 
@@ -64,7 +64,8 @@ class Learner(lightning.LightningModule):
         nominal_batch = self.recipe.batch * self.recipe.accumulate
         return {"loss": nominal_batch * loss} | {k: term.detach() for k, term in terms.items()}
 
-    def on_train_batch_end(self, outputs: object, batch: object, batch_idx: int) -> None:
+    def advance(self) -> None:
+        """After each batch: move the schedule and the weight average on."""
         self.batches_done += 1
         self.seconds = self.trainer.strategy.broadcast(time.monotonic() - self.started)
         self.spent = self.budget.spent(self.batches_done, self.seconds)

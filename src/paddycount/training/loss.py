@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from paddycount.nn.heads import BINS
-from paddycount.nn.network import Prediction, decode_boxes
+from paddycount.nn.network import Prediction
 from paddycount.training.assignment import assign
 from paddycount.training.box_losses import BoxLoss
 
@@ -18,29 +18,26 @@ def distribution_focal(edge_logits: Tensor, reach: Tensor) -> Tensor:
 
 
 class DetectionLoss(nn.Module):
-    def __init__(self, box_loss: str) -> None:
+    def __init__(self, box_loss: str, *powers: float) -> None:
         super().__init__()
+        self.powers = powers
         self.box_loss = BoxLoss(box_loss)
 
     def forward(
         self, prediction: Prediction, boxes: Tensor, box_images: Tensor, image_diagonal_px: float
     ) -> dict[str, Tensor]:
         """The three terms, before their gains."""
-        image, anchor, truth, target = assign(prediction, boxes, box_images)
+        image, anchor, truth, target = assign(prediction, boxes, box_images, *self.powers)
         total = target.sum().clamp(min=1)
 
         logits = prediction.class_logits.float()
         targets = torch.zeros_like(logits).index_put_((image, anchor), target)
         class_loss = F.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
 
-        edge_logits = prediction.edge_logits[image, anchor].float()
-        anchors, strides, true = (
-            prediction.anchors[anchor],
-            prediction.strides[anchor],
-            boxes[truth],
-        )
-        predicted = decode_boxes(edge_logits, anchors, strides)
-        reach = torch.cat([anchors - true[:, :2], true[:, 2:] - anchors], 1) / strides
+        edge_logits, predicted = prediction.at(image, anchor)
+        anchors, true = prediction.anchors.T[anchor], boxes[truth]
+        reach = torch.cat([anchors - true[:, :2], true[:, 2:] - anchors], 1)
+        reach /= prediction.strides[anchor, None]
         return {
             "class": class_loss / total,
             "box": target @ self.box_loss(predicted, true, image_diagonal_px) / total,

@@ -12,7 +12,7 @@ class Augmentation:
     """Magnitudes; the defaults are this project's, since the paper gives none."""
 
     mosaic_chance: float = 0.7
-    zoom: tuple[float, float] = (0.7, 1.45)
+    zoom: tuple[float, float] = (0.68, 1.35)
     stretch: float = 1.2  # of width against height
     flips: bool = True  # both flips and quarter turns: a view from above has no "up"
     rotation_chance: float = 0.15
@@ -38,6 +38,10 @@ class Recipe:
     weight_decay: float = 0.05
     warmup: float = 0.03  # share of the budget
     loss: str = "piouv2"
+    # Of IoU, in assignment. At YOLO's 6, a large panicle's target goes to a few anchors that no
+    # network can foretell, so it scores low and is not counted.
+    overlap_power: float = 2
+    quality_power: float = 1
     gains: dict[str, float] = field(
         default_factory=lambda: {"box": 5.0, "class": 1.0, "dfl": 1.0, "mask": 3.0}
     )
@@ -58,6 +62,7 @@ RECIPES = {
         optimiser="sgd",
         learning_rate=0.01,
         weight_decay=0.0005,
+        overlap_power=6,
         gains={"box": 7.5, "class": 0.5, "dfl": 1.5},
         augmentation=Augmentation(1, (0.5, 1.5), 1, hue=0.015, saturation=0.7, brightness=0.4),
     ),
