@@ -9,7 +9,7 @@ from paddycount.nn.network import Prediction, decode_boxes, flatten_levels
 from paddycount.training.assignment import assign
 from paddycount.training.box_losses import BoxLoss, Pairs, ciou
 from paddycount.training.loss import DetectionLoss, distribution_focal
-from paddycount.training.recipe import LOSSES
+from paddycount.training.recipe import LOSSES, YOLO_ASSIGNMENT, Assignment
 
 TRUTH = [0.0, 0.0, 10.0, 10.0]
 # Against TRUTH: overlap 8 × 6, union 132, enclosure 12 × 12, centres 2 and 3 apart.
@@ -105,18 +105,21 @@ def test_assignment_follows_the_specification(seed, count):
     corners = torch.rand(count, 2, generator=generator) * 30
     boxes = torch.cat([corners, corners + 16 + torch.rand(count, 2, generator=generator) * 18], 1)
     images = torch.randint(2, (count,), generator=generator)
-    *key, target = (part.tolist() for part in assign(prediction, boxes, images, 6))
+    *key, target = (part.tolist() for part in assign(prediction, boxes, images, YOLO_ASSIGNMENT))
     found = dict(zip(zip(*key, strict=True), target, strict=True))
     assert found == pytest.approx(assign_by_loops(prediction, boxes, images), abs=1e-4)
 
 
 def test_a_box_between_anchors_is_still_learned():
     prediction = random_prediction(torch.Generator().manual_seed(0))
-    assert len(assign(prediction, torch.tensor([[13.0, 13, 19, 19]]), torch.tensor([0])).anchor)
+    box = torch.tensor([[13.0, 13, 19, 19]])
+    assert len(assign(prediction, box, torch.tensor([0]), Assignment()).anchor) >= 4
 
 
 def test_a_batch_with_no_box_pushes_every_score_down():
     prediction = random_prediction(torch.Generator().manual_seed(0))
-    terms = DetectionLoss("piouv2")(prediction, torch.empty(0, 4), torch.empty(0).long(), 90.0)
+    terms = DetectionLoss("piouv2", Assignment())(
+        prediction, torch.empty(0, 4), torch.empty(0).long(), 90.0
+    )
     expected = -(1 - prediction.class_logits.sigmoid()).log().sum().item()
     assert [terms[k].item() for k in ("class", "box", "dfl")] == pytest.approx([expected, 0, 0])

@@ -27,11 +27,15 @@ def finish(
     sources: Sequence[Source],
     images: Sequence[LabelledImage],
     zooms: Sequence[float],
+    threshold: float | None = None,
 ) -> Model:
-    """Write `path` and its safetensors. `images` choose the threshold and check the 8-bit form."""
+    """Write `path` and its safetensors.
+
+    `images` check the 8-bit form, and choose the threshold unless it is given.
+    """
     model, truths = draft(network, settings), [image.boxes for image in images]
     found = detect_all(model, images, zooms)
-    settings = replace(settings, threshold=counting_threshold(found, truths))
+    settings = replace(settings, threshold=threshold or counting_threshold(found, truths))
     model, scores = replace(model, settings=settings), score(found, truths, settings.threshold)
     precision = "float"
     if settings.arch == "swift":  # the others' attention and normalisation suit 8 bits poorly

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from paddycount.nn.network import Prediction
 from paddycount.training.box_losses import Pairs, ciou
+from paddycount.training.recipe import Assignment
 
 ANCHORS_PER_TRUTH = 10
 SMALLEST_REACH_PX = 16  # a thinner box could fall between anchors, and never be learned
@@ -38,11 +39,7 @@ def maximum_within(groups: Tensor, values: Tensor, group_count: int) -> Tensor:
 
 @torch.no_grad()
 def assign(
-    prediction: Prediction,
-    boxes: Tensor,
-    box_images: Tensor,
-    overlap_power: float = 6,
-    quality_power: float = 1,
+    prediction: Prediction, boxes: Tensor, box_images: Tensor, rule: Assignment
 ) -> Positives:
     """`boxes` (G, 4) are the batch's truths, and `box_images` (G,) the image of each."""
     centre = (boxes[:, :2] + boxes[:, 2:]) / 2
@@ -56,9 +53,8 @@ def assign(
 
     _, predicted = prediction.at(image, anchor)
     overlap = (1 - ciou(Pairs(predicted, boxes[truth]))).clamp(min=0)
-    alignment = (
-        prediction.class_logits[image, anchor].float().sigmoid().sqrt() * overlap**overlap_power
-    )
+    scores = prediction.class_logits[image, anchor].float().sigmoid()
+    alignment = scores.sqrt() * overlap**rule.overlap_power
 
     taken = rank_within(truth, alignment) < ANCHORS_PER_TRUTH
     cell = image * len(prediction.strides) + anchor
@@ -68,5 +64,5 @@ def assign(
     truth, overlap, alignment = truth[kept], overlap[kept], alignment[kept]
     best_overlap = maximum_within(truth, overlap, len(boxes))
     best_alignment = maximum_within(truth, alignment, len(boxes))
-    target = alignment * best_overlap**quality_power / (best_alignment + 1e-9)
+    target = alignment * best_overlap**rule.quality_power / (best_alignment + 1e-9)
     return Positives(image[kept], anchor[kept], truth, target)

@@ -8,6 +8,7 @@ from paddycount.nn.heads import BINS
 from paddycount.nn.network import Prediction
 from paddycount.training.assignment import assign
 from paddycount.training.box_losses import BoxLoss
+from paddycount.training.recipe import Assignment
 
 
 def distribution_focal(edge_logits: Tensor, reach: Tensor) -> Tensor:
@@ -18,16 +19,16 @@ def distribution_focal(edge_logits: Tensor, reach: Tensor) -> Tensor:
 
 
 class DetectionLoss(nn.Module):
-    def __init__(self, box_loss: str, *powers: float) -> None:
+    def __init__(self, box_loss: str, assignment: Assignment) -> None:
         super().__init__()
-        self.powers = powers
+        self.assignment = assignment
         self.box_loss = BoxLoss(box_loss)
 
     def forward(
         self, prediction: Prediction, boxes: Tensor, box_images: Tensor, image_diagonal_px: float
     ) -> dict[str, Tensor]:
         """The three terms, before their gains."""
-        image, anchor, truth, target = assign(prediction, boxes, box_images, *self.powers)
+        image, anchor, truth, target = assign(prediction, boxes, box_images, self.assignment)
         total = target.sum().clamp(min=1)
 
         logits = prediction.class_logits.float()

@@ -29,6 +29,21 @@ NO_AUGMENTATION = Augmentation(0, (1, 1), 1, False, 0, 0, 0, 0, 0, 0, 0, 0)
 
 
 @dataclass(frozen=True)
+class Assignment:
+    """An anchor's target is t / max(t) · max(IoU)^quality_power; t = √score · IoU^overlap_power.
+
+    With YOLO's powers, a large, loose panicle's target is low and falls on a few anchors that no
+    network can foretell. It then scores lower than a small one, and no threshold counts both.
+    """
+
+    overlap_power: float = 2
+    quality_power: float = 0
+
+
+YOLO_ASSIGNMENT = Assignment(overlap_power=6, quality_power=1)
+
+
+@dataclass(frozen=True)
 class Recipe:
     crop_px: int = 256
     batch: int = 8
@@ -38,10 +53,7 @@ class Recipe:
     weight_decay: float = 0.05
     warmup: float = 0.03  # share of the budget
     loss: str = "piouv2"
-    # Of IoU, in assignment. At YOLO's 6, a large panicle's target goes to a few anchors that no
-    # network can foretell, so it scores low and is not counted.
-    overlap_power: float = 2
-    quality_power: float = 1
+    assignment: Assignment = Assignment()
     gains: dict[str, float] = field(
         default_factory=lambda: {"box": 5.0, "class": 1.0, "dfl": 1.0, "mask": 3.0}
     )
@@ -62,7 +74,7 @@ RECIPES = {
         optimiser="sgd",
         learning_rate=0.01,
         weight_decay=0.0005,
-        overlap_power=6,
+        assignment=YOLO_ASSIGNMENT,
         gains={"box": 7.5, "class": 0.5, "dfl": 1.5},
         augmentation=Augmentation(1, (0.5, 1.5), 1, hue=0.015, saturation=0.7, brightness=0.4),
     ),
