@@ -121,6 +121,14 @@ def test_the_panicle_class_is_never_guessed(tmp_path, names, asked, count):
         assert len(read_dataset(tmp_path, asked).split("train")[0].boxes) == count
 
 
+def test_labels_find_images_that_are_kept_elsewhere(tmp_path):
+    write_photo(tmp_path / "card/100MEDIA/a.JPG")
+    write_text(tmp_path / "export/a.txt", ROW)
+    with pytest.raises(InputError, match="--images"):
+        read_dataset(tmp_path / "export")
+    assert sizes(read_dataset(tmp_path / "export", images=tmp_path / "card")) == {"all": 1}
+
+
 def test_a_newer_format_is_refused(tmp_path):
     lay_out(tmp_path)
     write_text(tmp_path / "data.yaml", "paddycount_format: 2\ntrain: images/train")

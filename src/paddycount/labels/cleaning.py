@@ -52,7 +52,7 @@ def _in_image(boxes: Boxes, entry: Entry, photo: Photo, tally: Tally) -> Boxes:
         return boxes
     if isinstance(frame, str):
         return boxes * size
-    shares: Boxes = boxes / np.array([*frame] * 2, np.float32)
+    shares: Boxes = np.divide(boxes, [*frame] * 2, dtype=np.float32)
     aspect, orientation = photo.size.width / photo.size.height, photo.tags.number("Orientation")
     if math.isclose(frame[0] / frame[1], aspect, rel_tol=0.01):
         tally.add("Images resized since labelling, with boxes scaled to match", photo.path)

@@ -1,5 +1,6 @@
 """What a label file says of one image, and the geometry that turns its shapes into boxes."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -88,7 +89,10 @@ def parsing(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: a label lacks {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
-    except (ValueError, SyntaxError, yaml.YAMLError) as error:
+    except (json.JSONDecodeError, SyntaxError, yaml.YAMLError) as error:
+        form, cause = path.suffix[1:].upper(), " ".join(str(error).split())
+        raise InputError(f"{path}: is not valid {form} ({cause})") from error
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from error
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError) as error:
         raise InputError(f"{path}: is not laid out as its format requires ({error})") from error

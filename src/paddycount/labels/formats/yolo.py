@@ -9,7 +9,7 @@ import yaml
 
 from paddycount.errors import InputError
 from paddycount.labels.dataset import FORMAT, FORMAT_KEY
-from paddycount.labels.finding import images_under, split_named, split_of_folders
+from paddycount.labels.finding import files_under, images_under, split_named, split_of_folders
 from paddycount.labels.formats.entry import (
     Entry,
     Shape,
@@ -58,14 +58,19 @@ def read_yaml(path: Path, tally: Tally) -> Iterator[Entry]:
 
 def read_folder(root: Path, tally: Tally) -> Iterator[Entry]:
     """As labelImg, Label Studio and CVAT export it: images, text files and a list of classes."""
-    pairs = list(_paired(images_under(root, tally), True, tally))
+    pairs: list[tuple[Path | list[str], Path]]
+    if images := images_under(root, tally):
+        pairs = list(_paired(images, True, tally))
+    else:  # labels alone: their images are looked for by name
+        texts = filter(_may_hold_labels, files_under(root, ".txt"))
+        pairs = [([f"{text.stem}.jpg"], text) for text in texts]
     folders = [root, *(label.parent for _, label in pairs[:1])]
     names: dict[int, str] = {}
     if listing := _first_file([folder / name for folder in folders for name in _NAME_FILES]):
         with parsing(listing):
             names = _class_names(list(filter(None, text_lines(listing))))
     for image, label in pairs:
-        yield from _entry(image, label, names, split_of_folders(image, root), False, tally)
+        yield from _entry(image, label, names, split_of_folders(label, root), False, tally)
 
 
 def _class_names(names: Any) -> dict[int, str]:
@@ -100,6 +105,10 @@ def _images(place: Path, bases: Sequence[Path], tally: Tally) -> list[Path]:
     return [path for path in found.values() if path]
 
 
+def _may_hold_labels(text: Path) -> bool:
+    return text.name not in _NAME_FILES and not split_named(text.stem)
+
+
 def _first_file(paths: Sequence[Path]) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
@@ -113,7 +122,8 @@ def _label_file(image: Path) -> Path | None:
         for n in at[-1:]
         for name in ("labels", "Labels")
     ]
-    return _first_file([*mirrored, text, text.parent / "labels" / text.name])
+    places = [*mirrored, text, text.parent / "labels" / text.name]
+    return _first_file([*places, *(place.with_suffix(".TXT") for place in places)])
 
 
 def _paired(images: list[Path], whole_folder: bool, tally: Tally) -> Iterator[tuple[Path, Path]]:
@@ -127,12 +137,17 @@ def _paired(images: list[Path], whole_folder: bool, tally: Tally) -> Iterator[tu
         used = {label for label in labels.values() if label}
         for folder in sorted({label.parent for label in used}):
             for spare in sorted(set(folder.glob("[!.]*.txt")) - used):
-                if spare.name not in _NAME_FILES and not split_named(spare.stem):
+                if _may_hold_labels(spare):
                     tally.add("Text files left out for having no image", spare)
 
 
 def _entry(
-    image: Path, label: Path, names: dict[int, str], split: str | None, pose: bool, tally: Tally
+    image: Path | list[str],
+    label: Path,
+    names: dict[int, str],
+    split: str | None,
+    pose: bool,
+    tally: Tally,
 ) -> Iterator[Entry]:
     """One bad line loses the image: its panicle would otherwise be taught as background."""
     shapes = []
