@@ -1,12 +1,15 @@
 """The plan, resuming and verdicts, with a stand-in for training."""
 
 import csv
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 from labelled_photos import write_text, write_yolo
+from typer.testing import CliRunner
 
 from paddycount import UsageError
+from paddycount.cli.main import app
 from paddycount.modelling import experiments
 from paddycount.modelling.super_resolution import Upscaler
 from paddycount.nn.network import Switches
@@ -40,7 +43,7 @@ def calls(monkeypatch):
         map50 = MAP_BY_LOSS[model.loss] + 0.01 * model.seed
         return SimpleNamespace(figures=lambda: {"map50": map50, "count_r2": None})
 
-    monkeypatch.setattr(experiments, "train", train)
+    monkeypatch.setattr(import_module("paddycount.modelling.train"), "train", train)
     monkeypatch.setattr(experiments, "score_model", score_model)
     return made
 
@@ -56,7 +59,9 @@ def test_each_run_is_made_once_and_gaps_within_the_spread_are_undecided(tmp_path
         experiments.run_experiments(data, out, epochs=2)
     assert column(out / "table2.csv", "verdict") == ["reference", *["not run"] * 5]
 
-    page = experiments.run_experiments(data, out, epochs=2)
+    done = CliRunner().invoke(app, ["experiments", str(data), "--out", str(out), "--epochs", "2"])
+    assert done.exit_code == 0
+    page = out / "tables.md"
     assert column(out / "table2.csv", "gap") == ["", "2.0", "3.0", "-3.0", "-11.0", "9.0"]
     verdicts = ["reference", "undecided", "better", "worse", "worse", "better"]
     assert column(out / "table2.csv", "verdict") == verdicts

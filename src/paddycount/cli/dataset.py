@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from paddycount.cli.models import Data
-from paddycount.errors import UsageError, needs_extra
+from paddycount.errors import UsageError
 
 Weights = Annotated[
     str | None,
@@ -95,9 +95,7 @@ def experiments(
 ) -> None:
     """Repeat the paper's Tables 1 to 3 and counting regression. The same command resumes."""
     from paddycount.labels.reading import read_dataset
-
-    with needs_extra("train"):
-        from paddycount.modelling.experiments import run_experiments
+    from paddycount.modelling.experiments import run_experiments
 
     labelled = read_dataset(data)
     with _progress() as progress:

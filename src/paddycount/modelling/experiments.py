@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from paddycount.detect.model import Model
-from paddycount.errors import UsageError
+from paddycount.errors import UsageError, needs_extra
 from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset, LabelledImage, fingerprint
 from paddycount.labels.reading import read_dataset
@@ -18,7 +18,6 @@ from paddycount.modelling.paper import all_runs
 from paddycount.modelling.paper_tables import PAGE_FILE, Figures, write_tables
 from paddycount.modelling.plans import claim
 from paddycount.modelling.super_resolution import Progress, Upscaler, as_upscaler, super_resolve
-from paddycount.modelling.train import train
 from paddycount.tables import read_sheet
 from paddycount.training.recipe import NO_AUGMENTATION, RECIPES, Recipe
 
@@ -41,6 +40,9 @@ def run_experiments(
     The tables are rewritten after each run, and the same call resumes. The two rows that need
     `super_resolve` are left out without it, and a later call may add them.
     """
+    with needs_extra("train"):
+        from paddycount.modelling.train import train
+
     out, base = Path(out), RECIPES.get(recipe) if isinstance(recipe, str) else recipe
     if base is None:
         raise UsageError(f"Unknown recipe {recipe!r}: use {' or '.join(RECIPES)}")
@@ -95,7 +97,7 @@ def _report(progress: Progress, done: int, total: int, spent: float, _: object) 
 def _figures(model: Model, images: Sequence[LabelledImage]) -> Figures:
     steps = read_sheet(model.path.with_name("curves.csv"), ["step"]).numbers("step")[-1]
     sizes = {name: model.card[name] for name in ("parameters", "gflops")}
-    return {"steps": steps, **score_model(model, images).figures(), **sizes}
+    return {"steps": steps and round(steps), **score_model(model, images).figures(), **sizes}
 
 
 def _partly_super_resolved(
