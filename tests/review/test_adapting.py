@@ -22,9 +22,9 @@ def detector(monkeypatch):
 @pytest.fixture
 def card(tmp_path):
     (tmp_path / "card").mkdir()
-    scenes = (random_scene(seed, 192) for seed in range(100))
-    crowded = (scene for scene in scenes if len(scene.boxes) > 15)
-    for number, scene in zip(range(4), crowded, strict=False):
+    scenes = (random_scene(seed, 160) for seed in range(100))
+    crowded = (scene for scene in scenes if len(scene.boxes) > 10)
+    for number, scene in zip(range(8), crowded, strict=False):
         Image.fromarray(scene.pixels).save(tmp_path / "card" / f"{number}.png")
     return tmp_path / "card"
 
@@ -33,20 +33,20 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
     out, shipped = tmp_path / "run", load_model()
     paddycount.count(card, out, gsd=2)
     user = open_review(out)
-    with pytest.raises(paddycount.UsageError, match="needs 4 checked windows"):
+    with pytest.raises(paddycount.UsageError, match="needs 8 checked windows"):
         paddycount.adapt(out, tmp_path / "model")
     for image in user.get("run")["images"]:
         user.key = image["key"]
-        user.check((0, 0, 192, 192))
+        user.check((0, 0, 160, 160))
 
     # The user agreed with every box, so nothing can beat the model that drew them.
     result = paddycount.adapt(out, tmp_path / "model", epochs=1.0)
-    assert (result.error_before, result.is_better, result.held_out) == (0, False, 2)
+    assert (result.error_before, result.is_better, result.held_out) == (0, False, 4)
     assert load_model(tmp_path / "model").sha256 == shipped.sha256 != result.tuned.sha256
     unchanged = replace(result.tuned.settings, threshold=shipped.threshold, card=shipped.card)
     assert unchanged == shipped.settings
     lessons = user.session.run.corrections.lessons[result.tuned.sha256]
-    assert sorted(lessons.values()) == [False, False, True, True]
+    assert sorted(lessons.values()) == [False] * 4 + [True] * 4
 
     # At this threshold the same model finds nothing. The finished training is reused.
     user.post("threshold", {"value": 0.999})

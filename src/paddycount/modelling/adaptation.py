@@ -2,8 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from paddycount.errors import UsageError
 from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset
 from paddycount.labels.metrics import counting_threshold
-from paddycount.modelling.evaluation import detect_all
 from paddycount.modelling.train import train
+from paddycount.training.model_file import write_graph
 
 ADAPTATION_FORMAT = 1
 
@@ -39,37 +39,52 @@ class Adaptation:
         return {name: getattr(self, name) for name in names}
 
 
+@dataclass(frozen=True)
+class Exam:
+    """The held-out windows, in place in their images.
+
+    A model misses more at the edges of a cut-out window, which would drag its threshold down.
+    """
+
+    truths: list[Boxes]
+    find: Callable[[Model], list[Detections]]  # down to a low score
+
+
 def fine_tune(
     start: Model,
     threshold: float,
     dataset: Dataset,
     zooms: Mapping[Path, float],
+    exam: Exam,
     out: Path,
     **options: Any,
 ) -> Adaptation:
-    """Train on `train`, compare on `val` with `start` at `threshold`, and leave `out/model.onnx`.
+    """Train, compare with `start` at `threshold`, and leave the better as `out/model.onnx`.
 
     `options` are those of `train`.
     """
-    held_out = dataset.split("val")
-    truths, held_zooms = [i.boxes for i in held_out], [zooms[i.path] for i in held_out]
+    truths = exam.truths
     if not any(map(len, truths)):
         raise UsageError("The held-out windows hold no panicle: check some more that do.")
     if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
         raise UsageError(f"{out} already holds a model: choose another --out")
+    before = counting_error(exam.find(start), truths, [threshold] * len(truths))
     tuned = train(dataset, out / "tuned", init=start.path, zooms=zooms, **options)
-
-    before = counting_error(
-        detect_all(start, held_out, held_zooms), truths, [threshold] * len(truths)
-    )
-    found = detect_all(tuned, held_out, held_zooms)
+    found = exam.find(tuned)
     after = counting_error(found, truths, _thresholds_from_the_others(found, truths))
+    card = tuned.card | {
+        "figures_on": f"{len(truths)} checked windows that it did not train on.",
+        "figures": {"counting_error": round(after, 3)},
+    }
+    settings = replace(tuned.settings, threshold=counting_threshold(found, truths), card=card)
+    tuned = write_graph(tuned.path, tuned.onnx, settings)
+
     better = tuned if after < before else start
     for source, name in ((better.weights_path, "model.safetensors"), (better.path, "model.onnx")):
         with replacing(out / name) as partial:
             shutil.copyfile(source, partial)
     result = Adaptation(
-        load_model(out), tuned, len(dataset.split("train")), len(held_out), before, after
+        load_model(out), tuned, len(dataset.split("train")), len(truths), before, after
     )
     with replacing(out / "adaptation.json") as partial:
         partial.write_text(json.dumps({"format": ADAPTATION_FORMAT} | result.figures(), indent=2))

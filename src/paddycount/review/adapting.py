@@ -4,12 +4,26 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from paddycount.detect.model import load_model
+from paddycount.boxes import Detections
+from paddycount.detect.detector import Detector
+from paddycount.detect.model import Model, load_model
+from paddycount.detect.tiling import GRID_PX, Tile
 from paddycount.errors import UsageError
+from paddycount.imagery.raster import Window
 from paddycount.labels.dataset import Dataset
-from paddycount.modelling.adaptation import Adaptation, fine_tune
-from paddycount.review.counted import CountedRun
-from paddycount.review.dataset import FEWEST_TO_ADAPT, as_splits, checked_places, write_windows
+from paddycount.modelling.adaptation import Adaptation, Exam, fine_tune
+from paddycount.modelling.evaluation import MAP_FLOOR
+from paddycount.review.counted import CountedImage, CountedRun
+from paddycount.review.dataset import (
+    FEWEST_HELD_OUT,
+    FEWEST_TO_ADAPT,
+    as_splits,
+    checked_places,
+    write_windows,
+)
+from paddycount.review.pixels import open_image
+from paddycount.survey.corrections import Corrections, Place
+from paddycount.survey.marks import PANICLES, boxes_of, centred_in
 
 DEFAULT_MINUTES = 3.0
 
@@ -47,14 +61,17 @@ def adapt(
 
     with tempfile.TemporaryDirectory() as scratch:
         cuttings = write_windows(counted, Path(scratch), {p for p in earlier if earlier[p]})
-        splits = as_splits(cuttings)
-        if len(splits["val"]) < 2:
+        held_out = [cutting.place for cutting in cuttings if cutting.is_held_out]
+        if len(held_out) < FEWEST_HELD_OUT:
             raise UsageError(f"{start.name} has trained on these windows: check some new ones.")
         result = fine_tune(
             start,
             counted.threshold if is_runs_own else start.threshold,
-            Dataset(counted.folder, {name: [*images] for name, images in splits.items()}),
+            Dataset(
+                counted.folder, {name: [*images] for name, images in as_splits(cuttings).items()}
+            ),
             {cutting.labelled.path: cutting.zoom for cutting in cuttings},
+            _exam(counted, corrections, held_out),
             Path(out),
             minutes=DEFAULT_MINUTES if minutes is None and epochs is None else minutes,
             epochs=epochs,
@@ -63,3 +80,23 @@ def adapt(
     lessons = earlier | {cutting.place: not cutting.is_held_out for cutting in cuttings}
     counted.store.set_lessons(result.tuned.sha256, lessons.items())
     return result
+
+
+def _exam(run: CountedRun, corrections: Corrections, places: list[Place]) -> Exam:
+    def find(model: Model) -> list[Detections]:
+        detector = Detector(model, floor=MAP_FLOOR)
+        return [_detect_in(detector, run.images[key], window) for key, window in places]
+
+    own = [boxes_of(corrections.marks(place.image), *PANICLES) for place in places]
+    truths = [boxes[centred_in(boxes, p.window)] for boxes, p in zip(own, places, strict=True)]
+    return Exam(truths, find)
+
+
+def _detect_in(detector: Detector, image: CountedImage, window: Window) -> Detections:
+    """With a margin round the window, and on the grid of anchors that counting uses."""
+    margin, zoomed = detector.settings.margin_px, image.size.zoomed(image.zoom)
+    left, top = (max(0, int(e * image.zoom) - margin) // GRID_PX * GRID_PX for e in window[:2])
+    right, bottom = map(min, (round(e * image.zoom) + margin for e in window[2:]), zoomed)
+    seen = Window(left, top, right, bottom)
+    found = detector.detect_tile(open_image(image), image.zoom, Tile(seen, seen))
+    return found[centred_in(found.boxes, window)]

@@ -23,7 +23,8 @@ from paddycount.survey.marks import PANICLES, Mark, boxes_of, checked_windows
 from paddycount.training.augment import visible_boxes
 
 HELD_OUT_SHARE = 0.25
-FEWEST_TO_ADAPT = 4  # two to learn from, and two to judge by
+FEWEST_HELD_OUT = 4  # with fewer, chance decides which model looks better
+FEWEST_TO_ADAPT = 2 * FEWEST_HELD_OUT
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,10 @@ def write_windows(
         (place for place in places if place not in trained_on),
         key=lambda p: (p not in corrections.draws, xxhash.xxh3_64_digest(ascii(p).encode())),
     )
-    held_out = set(unseen[: min(len(places) // 2, max(2, round(HELD_OUT_SHARE * len(places))))])
-    cuttings = []
+    held_out = set(
+        unseen[: min(len(places) // 2, max(FEWEST_HELD_OUT, round(HELD_OUT_SHARE * len(places))))]
+    )
+    cuttings: list[Cutting] = []
     for key, group in itertools.groupby(places, lambda place: place.image):
         cuttings += _cut(run.images[key], corrections.marks(key), list(group), held_out, folder)
     splits = {name: images for name, images in as_splits(cuttings).items() if images}
