@@ -54,7 +54,7 @@ def status(session: Open) -> Json:
     return {
         "version": run.version,
         "revision": revision,
-        "is_published": session.publisher.revision == revision,
+        "is_published": session.publisher.published.revision == revision,
         "problem": session.publisher.problem,
         "job": session.jobs.state,
     }

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from paddycount.errors import PaddycountError
-from paddycount.survey.corrections import CorrectionStore
+from paddycount.survey.corrections import Corrections, CorrectionStore
 from paddycount.survey.results import rewrite
 
 _POLL_S = 1.0
@@ -17,7 +17,7 @@ class Publisher:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._store = folder, CorrectionStore(folder)
-        self.revision = 0  # of the corrections that the files hold
+        self.published = Corrections()  # those that the files hold
         self.problem: str | None = None  # why they could not be written
         self.writing = threading.Lock()
         self._stopping = threading.Event()
@@ -34,9 +34,9 @@ class Publisher:
     def catch_up(self) -> None:
         with self.writing:
             try:
-                if (revision := self._store.read().revision) != self.revision:
+                if (latest := self._store.read(self.published)).revision != self.published.revision:
                     rewrite(self._folder)
-                self.revision, self.problem = revision, None
+                self.published, self.problem = latest, None
             except (PaddycountError, OSError) as error:
                 self.problem = str(error)
 

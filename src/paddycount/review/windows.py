@@ -1,7 +1,7 @@
 """The grid of windows on an image, and which window to offer next."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,12 +40,10 @@ def most_instructive(run: CountedRun, passed_over: Collection[Place] = ()) -> Pl
     corrections, threshold = run.corrections, run.threshold
     best, best_worth = None, 0.0
     for image in run.images.values():
-        found, grid = run.found(image.key), grid_of(image, corrections)
-        doubt = np.exp(-((np.log2(found.scores / threshold) / _DOUBT_OCTAVES) ** 2))
-        doubts = np.bincount(_cells(image.size, grid, centres(found.boxes)), doubt)
+        grid = grid_of(image, corrections)
         visited = checked_windows(corrections.marks(image.key))
         visited += [place.window for place in passed_over if place.image == image.key]
-        worths = doubts / (1 + len(visited)) ** 0.5
+        worths = _doubts(run, image.key, grid, threshold) / (1 + len(visited)) ** 0.5
         for cell in np.argsort(-worths, kind="stable")[: len(visited) + 1].tolist():
             window = cell_window(image.size, grid, cell)
             if worths[cell] > best_worth and window not in visited:
@@ -70,6 +68,15 @@ def draw_at_random(run: CountedRun, rng: np.random.Generator) -> Place | None:
             if not corrections.is_checked(place):
                 return place
     return None
+
+
+@lru_cache(maxsize=20_000)  # or each offer would read a whole flight's boxes again
+def _doubts(run: CountedRun, key: str, grid: Grid, threshold: float) -> NDArray[np.float64]:
+    """For each cell, its boxes, each weighted by how near to the threshold it scores."""
+    found = run.found(key)
+    doubt = np.exp(-((np.log2(found.scores / threshold) / _DOUBT_OCTAVES) ** 2))
+    cells = _cells(run.images[key].size, grid, centres(found.boxes))
+    return np.bincount(cells, doubt).astype(np.float64)
 
 
 def _shuffled(

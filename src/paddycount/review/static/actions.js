@@ -100,7 +100,10 @@ export function previewThreshold(threshold) {
   });
 }
 
-export const saveThreshold = (value) => save(() => post("threshold", { value }));
+export async function saveThreshold(value) {
+  await save(() => post("threshold", { value }));
+  if (!state.unsaved) previewThreshold(state.run.threshold); // the stored one, should that have failed
+}
 
 export const exportChecked = () =>
   enqueue(async () => {

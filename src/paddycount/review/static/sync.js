@@ -57,7 +57,8 @@ export async function refresh() {
   const run = await get("run");
   const counts = await get(`counts?threshold=${run.threshold}`);
   // A slider that is being dragged stays where it is.
-  const threshold = run.threshold === state.run?.threshold ? state.threshold : run.threshold;
+  const isInHand = run.threshold === state.run?.threshold || state.unsaved > 1;
+  const threshold = isInHand ? state.threshold : run.threshold;
   update({ status, run, counts, threshold });
   if (isNewCount) await openImage(state.image?.key ?? location.hash.slice(1));
   else if (state.boxes) showSheet(await get(`images/${state.image.key}/sheet`));
