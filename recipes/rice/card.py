@@ -1,0 +1,33 @@
+"""What the shipped models' cards say, apart from the figures that the recipe measures."""
+
+DATA = [
+    "Drone frames and panicle masks: Xiao et al. 2023, Comput. Electron. Agric. 207:107754; "
+    "github.com/rooooolin/wsff. No licence stated; the authors ask users to cite the paper.",
+    "Breeding plots through a season: Wang, Guo, Mu et al.; "
+    "github.com/gfjiyue/Rice-phenology-identification-by-UAV. The repository is GPL-2.0.",
+    "Boxes on windows of those two sets: model-labelled, by looking.",
+    "Wheat heads, boxed by the Global Wheat consortium's people: David et al. 2020, "
+    "doi:10.34133/2020/3521852. MIT according to the WILDS benchmark.",
+    "Simulated canopies from paddycount.simulate.",
+]
+TERMS = (
+    "paddycount's Apache-2.0 licence covers its code, and cannot speak for these sources. "
+    "Get them from the addresses above to repeat the training with recipes/rice."
+)
+FIGURES_ON = (
+    "22 model-labelled validation windows from two frames and two plots, which also chose the "
+    "settings. They measure agreement with those labels, not with counts made in a field."
+)
+FAILS = [
+    "It counts visible panicles only; leaves hide others.",
+    "In clumps of large drooping panicles, boxes split and merge them; the count is better than "
+    "the boxes.",
+    "It has seen real rice from two sources only. Close and oblique views, awned and dark "
+    "varieties and weeds are known to it from simulation alone.",
+    "Lodged and fully ripe straw, and the first days of heading, are uncertain.",
+    "Sunlit soil and back-lit leaf tips give a few false panicles. Wheat heads are counted too.",
+]
+
+
+def card(summary: str) -> dict[str, object]:
+    return {"summary": summary, "fails": FAILS, "data": DATA, "terms": TERMS}
