@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from paddycount.detect.zoom import GAUGE_GSD_MM, GAUGE_PATCH_PX
 from paddycount.imagery.raster import Size, resize
 from paddycount.nn.gauge import Gauge
-from paddycount.training.augment import Sample, random_view
+from paddycount.training.augment import Sample, as_a_camera_saves, random_view
 from paddycount.training.optimiser import build_optimiser, has_fast_bfloat16, rate_share
 from paddycount.training.recipe import Augmentation, Recipe
 
@@ -57,7 +57,8 @@ def patch(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     coarsest = native + min(2, math.log2(min(sample.pixels.shape[:2]) / GAUGE_PATCH_PX / 1.06))
     octaves = rng.uniform(max(OCTAVES[0], native - 2.2), min(OCTAVES[1], coarsest))
     zoomed = Sample(sample.pixels, sources.NO_BOXES, zoom=2 ** (native - octaves))
-    return random_view(zoomed, Size(GAUGE_PATCH_PX, GAUGE_PATCH_PX), VIEW, rng).pixels, octaves
+    view = random_view(zoomed, Size(GAUGE_PATCH_PX, GAUGE_PATCH_PX), VIEW, rng)
+    return as_a_camera_saves(view.pixels, VIEW, rng), octaves
 
 
 def train_gauge(data: Path, cache: Path, scenes: int, steps: int) -> Gauge:

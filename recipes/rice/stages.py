@@ -1,7 +1,7 @@
 """The training stages of the shipped detectors. A finished stage is kept; a stopped one resumes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from paddycount.training.augment import Sample
 from paddycount.training.batches import Source
 from paddycount.training.fitting import Row, fit
 from paddycount.training.model_file import write_weights
-from paddycount.training.recipe import YOLO_ASSIGNMENT, Assignment, Budget, Recipe
+from paddycount.training.recipe import YOLO_ASSIGNMENT, Assignment, Augmentation, Budget, Recipe
 
 SCENES = 3000
 
@@ -28,14 +28,15 @@ class Stage:
 
 
 BROAD = {"season": 25, "frames": 20, "jointing": 4, "wheat": 8, "simulated": 43}
+FROM_SCRATCH = Recipe(learning_rate=0.005, augmentation=Augmentation(camera_chance=0))
 SWIFT_BROAD = Stage(
-    "swift-broad", 7000, BROAD, Recipe(batch=16, learning_rate=0.005, assignment=YOLO_ASSIGNMENT)
+    "swift-broad", 7000, BROAD, replace(FROM_SCRATCH, batch=16, assignment=YOLO_ASSIGNMENT)
 )
 CBLP_BROAD = Stage(
     "cblp-broad",
     2400,
     BROAD | {"soil": 3, "open rows": 4},
-    Recipe(batch=12, learning_rate=0.005, assignment=Assignment(2, 1)),
+    replace(FROM_SCRATCH, batch=12, assignment=Assignment(2, 1)),
 )
 RICE = {
     "season": 31,

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from paddycount.boxes import iou
 from paddycount.training.augment import Sample, recolour, training_view, warp
-from paddycount.training.recipe import NO_AUGMENTATION, Augmentation
+from paddycount.training.recipe import NO_AUGMENTATION
 
 GEOMETRY_ONLY = replace(
-    Augmentation(), hue=0, saturation=0, brightness=0, contrast=0, soften_chance=0, noise_chance=0
+    NO_AUGMENTATION, zoom=(0.7, 1.4), stretch=1.2, flips=True, rotation_degrees=12
 )
 
 

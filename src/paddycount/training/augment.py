@@ -127,6 +127,17 @@ def recolour(pixels: Pixels, settings: Augmentation, rng: Generator) -> Pixels:
     return pixels
 
 
+def as_a_camera_saves(pixels: Pixels, settings: Augmentation, rng: Generator) -> Pixels:
+    """By chance, sharpened and compressed. JPEG's blocks share the anchors' 8 px grid."""
+    if not settings.camera_chance or rng.random() >= settings.camera_chance:
+        return pixels
+    amount = rng.uniform(0, 1) ** 2
+    sharp = cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (5, 5), 1.2), -amount, 0)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))]
+    jpeg = cv2.imencode(".jpg", cv2.cvtColor(sharp, cv2.COLOR_RGB2BGR), quality)[1]
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.uint8)
+
+
 def training_view(
     draw: Callable[[], Sample], side: int, settings: Augmentation, rng: Generator
 ) -> Sample:
@@ -148,4 +159,4 @@ def training_view(
             if view.mask is not None:
                 mask[place] = view.mask
             boxes.append(view.boxes + np.array([left, top] * 2, np.float32))
-    return Sample(pixels, np.concatenate(boxes), mask)
+    return Sample(as_a_camera_saves(pixels, settings, rng), np.concatenate(boxes), mask)

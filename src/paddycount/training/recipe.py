@@ -23,9 +23,10 @@ class Augmentation:
     contrast: float = 0.35
     soften_chance: float = 0.2
     noise_chance: float = 0.2
+    camera_chance: float = 0.35  # of sharpening and JPEG compression
 
 
-NO_AUGMENTATION = Augmentation(0, (1, 1), 1, False, 0, 0, 0, 0, 0, 0, 0, 0)
+NO_AUGMENTATION = Augmentation(0, (1, 1), 1, False, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
 
 @dataclass(frozen=True)
