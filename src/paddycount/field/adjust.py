@@ -33,7 +33,7 @@ _SHARED_SWAY, _SHARED_RELIEF = 4, 8
 # Tolerances start wide and shrink, so that a rough start does not pass for a bad tie.
 _SLACK = (100, 30, 10, 5, 3, 2, 1, 1, 1, 1, 1, 1)
 _FALSE_TIE = 0.025  # a miss across the baseline that no sway explains
-_PAIRS_AT_ONCE = 500
+_PAIRS_AT_ONCE = 100
 
 
 def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pose], Floats]:
@@ -53,15 +53,19 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
     prior = np.array([(p.nadir.real, p.nadir.imag, math.log(p.height_m), 0, 0, 0) for p in tagged])
     deviation = np.array([_deviations(pose) for pose in tagged])
     state = _chain(prior, deviation, pairs, seen, used)
-    unknowns = (6 * pairs[:, :, None] + np.arange(6)).reshape(-1, 12).astype(np.int32)
-    cells = np.repeat(unknowns, 12, axis=1).ravel(), np.tile(unknowns, 12).ravel()
     chunks = [slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(pairs), _PAIRS_AT_ONCE)]
+    misses, joint_blocks = np.empty(used.shape), np.empty((len(pairs), 6, 6))
     misfit = 2 * _LEAST_MISFIT
     for slack in _SLACK:
-        parts = [
-            _normal_equations(state[pairs[c]], seen[c], used[c], misfit, slack) for c in chunks
-        ]
-        blocks, slopes, misses = (np.concatenate(part) for part in zip(*parts, strict=True))
+        own_blocks, slope = np.zeros((len(state), 6, 6)), np.zeros_like(state)
+        for c in chunks:
+            blocks, slopes, misses[c] = _normal_equations(
+                state[pairs[c]], seen[c], used[c], misfit, slack
+            )
+            np.add.at(own_blocks, pairs[c, 0], blocks[:, :6, :6])
+            np.add.at(own_blocks, pairs[c, 1], blocks[:, 6:, 6:])
+            np.add.at(slope, pairs[c], slopes.reshape(-1, 2, 6))
+            joint_blocks[c] = blocks[:, :6, 6:]
         if slack < 10:  # wind sets how well the ties can fit
             misfit = float(np.clip(1.48 * np.median(misses[used]), _LEAST_MISFIT, _FALSE_TIE))
         off = state - prior
@@ -70,9 +74,8 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
         excess = np.maximum(abs(off) / deviation / 3, 1)
         excess[:, 3] **= 2
         weight = 1 / (deviation**2 * excess)
-        normal = sparse.csc_array((blocks.ravel(), cells)) + sparse.diags_array(weight.ravel())
-        slope = np.bincount(unknowns.ravel(), slopes.ravel()) + (weight * off).ravel()
-        step = splu(normal, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(slope).reshape(-1, 6)
+        own_blocks += weight[..., None] * np.eye(6)
+        step = _solve(_normal_matrix(own_blocks, joint_blocks, pairs), slope + weight * off)
         step[:, 2:] = step[:, 2:].clip(-0.2, 0.2)
         state -= step
     poses = [
@@ -80,6 +83,22 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
         for pose, (x, y, z, turn, *tilt) in zip(tagged, state.tolist(), strict=True)
     ]
     return poses, (used & (misses < _FALSE_TIE)).sum(axis=1) / used.sum(axis=1)
+
+
+def _normal_matrix(own: Floats, joint: Floats, pairs: NDArray[np.int64]) -> sparse.csc_array:
+    """From a 6 × 6 block for each photo and one for each pair, with no index for each cell."""
+    photos = np.arange(len(own))
+    rows, columns = np.hstack([[photos, photos], pairs.T, pairs.T[::-1]])
+    order = np.lexsort((columns, rows))
+    blocks = np.concatenate([own, joint, joint.mT])[order]
+    starts = np.searchsorted(rows[order], np.arange(len(own) + 1))
+    by_rows = sparse.bsr_array((blocks, columns[order].astype(np.int32), starts.astype(np.int32)))
+    return by_rows.tocsr().T  # it is symmetric, and this spares a copy
+
+
+def _solve(normal: sparse.csc_array, slope: Floats) -> Floats:
+    factors = splu(normal, "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+    return np.asarray(factors.solve(slope.ravel()).reshape(slope.shape))
 
 
 def _deviations(pose: Pose) -> tuple[float, ...]:

@@ -24,6 +24,7 @@ _ROUNDS = 4
 _NEAREST = 32  # photos looked at around each one: this bound keeps the work linear
 _STRANGERS = 3  # photos of other blocks tried for each one, in each round
 _LEAST_FITTING = 0.5  # share of a pair's ties; under it, the pair matched by chance
+_PAIRS_QUEUED = 500  # an executor's `map` holds a future for each, all at once
 _PINNED_M, _PINNED_SHARE = 0.1, 0.05
 
 
@@ -89,8 +90,10 @@ class _Matcher:
         new = [pair for pair in pairs if names[pair] not in self._ties]
         photos = sorted({index for pair in new for index in pair} - self._described)
         self._described.update(self._map(self._describe, photos))
-        for pair, found in zip(new, self._map(self._match, new), strict=True):
-            self._ties[names[pair]] = found
+        for start in range(0, len(new), _PAIRS_QUEUED):
+            batch = new[start : start + _PAIRS_QUEUED]
+            for pair, found in zip(batch, self._map(self._match, batch), strict=True):
+                self._ties[names[pair]] = found
         return [(pair, self._ties[names[pair]]) for pair in pairs]
 
     def _describe(self, index: int) -> int:
