@@ -3,10 +3,9 @@ import re
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from running import run_command
 
 import paddycount
-from paddycount.cli.main import app
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +16,9 @@ def out(tmp_path_factory):
 @pytest.fixture(scope="module")
 def printed(out):
     """Each plot's ID, count and truth, as the command shows them."""
-    result = CliRunner().invoke(app, ["demo", "--out", str(out)], catch_exceptions=False)
-    assert result.exit_code == 0
-    return re.findall(r"^(\d{3}) +(\d+) +(\d+) ", result.stdout, re.MULTILINE)
+    status, said = run_command("demo", "--out", out)
+    assert status == 0
+    return re.findall(r"^(\d{3}) +(\d+) +(\d+) ", said, re.MULTILINE)
 
 
 def test_the_demo_prints_what_it_writes_and_reports_the_truth(out, printed):

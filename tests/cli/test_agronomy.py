@@ -1,25 +1,13 @@
 import csv
 from datetime import date, timedelta
 
-import pytest
 from run_tables import plot_run, sheet
+from running import run_command
 
-from paddycount.cli.main import main
 from paddycount.field.plots import read_plots
 
 HOSTILE = ["=1+1", "<b>x</b>"]
 PANICLE = ["--spikelets", "100+-10", "--filled", "80%", "--grain-weight", "25"]
-
-
-@pytest.fixture
-def paddycount(monkeypatch, capsys):
-    def call(*arguments):
-        monkeypatch.setattr("sys.argv", ["paddycount", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return call
 
 
 def table(path):
@@ -27,22 +15,22 @@ def table(path):
         return list(csv.DictReader(file))
 
 
-def test_plots(paddycount, tmp_path):
+def test_plots(tmp_path):
     out, trial = tmp_path / "new" / "plots.gpkg", sheet(tmp_path, "plot,fid\n007,a\n008,b\n")
     call = ["plots", "--ranges", 2, "--columns", 4, "--sheet", trial, "--out", out]
     for corner in ("-90.4,38.8", "-90.3999,38.8", "-90.3999,38.8001"):
         call += ["--corner", corner]
-    assert paddycount(*call)[0] == 0
+    assert run_command(*call)[0] == 0
     last = read_plots(out).plots[-1]
     assert (last.id, last.attributes) == ("008", {"range": "2", "column": "1", "plot_fid": "b"})
-    assert paddycount(*call)[0] == 2
-    assert paddycount(*call, "--overwrite")[0] == 0
+    assert run_command(*call)[0] == 2
+    assert run_command(*call, "--overwrite")[0] == 0
 
 
-def test_yield(paddycount, tmp_path):
+def test_yield(tmp_path):
     run = plot_run(tmp_path, dict(zip([*HOSTILE, "3"], [240, 160, 200], strict=True)))
     quadrats = sheet(tmp_path, "plot,density\n=1+1,310\n<b>x</b>,200\n3,240\n")
-    status, said = paddycount("yield", run, *PANICLE, "--quadrats", quadrats)
+    status, said = run_command("yield", run, *PANICLE, "--quadrats", quadrats)
     assert status == 0
     assert "5.00 t/ha" in said
     assert "R² = 0.97" in said  # 1 − 200 / 6200
@@ -51,17 +39,17 @@ def test_yield(paddycount, tmp_path):
     page = (run / "yield.html").read_text("utf-8")
     assert "R² = 0.97" in page
     assert "<b>x</b>" not in page
-    assert paddycount("yield", run, *PANICLE, "--visible-share", "0.5")[0] == 0
-    assert paddycount("yield", run, *PANICLE)[0] == 2
+    assert run_command("yield", run, *PANICLE, "--visible-share", "0.5")[0] == 0
+    assert run_command("yield", run, *PANICLE)[0] == 2
 
 
-def test_yield_keeps_the_users_own_table(paddycount, tmp_path):
+def test_yield_keeps_the_users_own_table(tmp_path):
     own = sheet(plot_run(tmp_path, {"1": 200}), "plot,yield_t_ha\n1,6.5\n", "yield.csv")
-    assert paddycount("yield", tmp_path, *PANICLE, "--visible-share", "0.8")[0] == 2
+    assert run_command("yield", tmp_path, *PANICLE, "--visible-share", "0.8")[0] == 2
     assert table(own) == [{"plot": "1", "yield_t_ha": "6.5"}]
 
 
-def test_season(paddycount, tmp_path):
+def test_season(tmp_path):
     runs = [
         plot_run(
             tmp_path / str(n),
@@ -71,7 +59,7 @@ def test_season(paddycount, tmp_path):
         for n, density in enumerate([0, 20, 150, 280, 300, 300, 200])
     ]
     out = tmp_path / "season"
-    status, said = paddycount("season", *runs, "--out", out)
+    status, said = run_command("season", *runs, "--out", out)
     assert status == 0
     assert "1 of 3 plots" in said
     assert [(row["plot"], row["heading_date"]) for row in table(out / "heading.csv")] == [

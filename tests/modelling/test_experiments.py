@@ -6,10 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 from labelled_photos import write_text, write_yolo
-from typer.testing import CliRunner
+from running import run_command
 
 from paddycount import UsageError
-from paddycount.cli.main import app
 from paddycount.modelling import experiments
 from paddycount.modelling.super_resolution import Upscaler
 from paddycount.nn.network import Switches
@@ -59,8 +58,7 @@ def test_each_run_is_made_once_and_gaps_within_the_spread_are_undecided(tmp_path
         experiments.run_experiments(data, out, epochs=2)
     assert column(out / "table2.csv", "verdict") == ["reference", *["not run"] * 5]
 
-    done = CliRunner().invoke(app, ["experiments", str(data), "--out", str(out), "--epochs", "2"])
-    assert done.exit_code == 0
+    assert run_command("experiments", data, "--out", out, "--epochs", 2)[0] == 0
     page = out / "tables.md"
     assert column(out / "table2.csv", "gap") == ["", "2.0", "3.0", "-3.0", "-11.0", "9.0"]
     verdicts = ["reference", "undecided", "better", "worse", "worse", "better"]

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +5,7 @@ from hypothesis import strategies as st
 from labelled_photos import white_bounds, write_text, write_yolo
 from PIL import Image
 from pycocotools.coco import COCO
+from running import run_process
 
 from paddycount import InputError, UsageError, make_dataset, read_dataset
 from paddycount.imagery.raster import Size
@@ -110,11 +108,8 @@ def test_a_stopped_run_is_no_dataset_and_resumes_to_the_same_files(tmp_path):
 def test_the_command_needs_no_torch_and_exits_1_for_a_damaged_photo(tmp_path):
     source = write_yolo(tmp_path / "in", ["a.jpg", "b.jpg"])
     (source / "b.jpg").write_bytes((source / "b.jpg").read_bytes()[:-100])
-    script = "import sys; sys.modules['torch'] = None; from paddycount.cli.main import main; main()"
     arguments = ["dataset", source, "--out", tmp_path / "out", "--augment", "1", "--split", "1:0:0"]
-    done = subprocess.run(
-        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
-    )
+    done = run_process(*arguments, torch=False)
     assert done.returncode == 1
     assert "b.jpg: the file is truncated" in done.stderr
     assert len(read_dataset(tmp_path / "out").split("train")) == 2

@@ -1,13 +1,12 @@
 """The trainer from files to a model that counts, on discs that a small network learns at once."""
 
 import json
-import subprocess
-import sys
 
 import cv2
 import numpy as np
 import pytest
 import torch
+from running import run_process
 
 import paddycount
 from paddycount.detect.runtime import OnnxRuntime, OpenVino
@@ -54,14 +53,9 @@ def trained(data, tmp_path_factory):
     return train(data, tmp_path_factory.mktemp("model"), init="none", epochs=25, recipe=SMALL)
 
 
-def command(*arguments):
-    call = [sys.executable, "-m", "paddycount", *map(str, arguments)]
-    return subprocess.run(call, capture_output=True, text=True, timeout=300)
-
-
 def test_a_model_trained_from_scratch_counts_unseen_images(data, trained, tmp_path):
     figures = json.loads(
-        command("evaluate", data, "--model", trained.path, "--split", "test", "--json").stdout
+        run_process("evaluate", data, "--model", trained.path, "--split", "test", "--json").stdout
     )
     assert figures["map50"] > 0.9 and figures["count_mae"] < 0.7
     assert {"precision", "recall", "map50_95", "count_rmse", "count_r2"} <= figures.keys()
@@ -121,9 +115,11 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, optimis
 
 
 def test_two_processes_train_one_model(data, tmp_path):
-    run = command("train", data, "--out", tmp_path, "--init", "none", "--epochs", 1, "--devices", 2)
+    run = run_process(
+        "train", data, "--out", tmp_path, "--init", "none", "--epochs", 1, "--devices", 2
+    )
     assert run.returncode == 0, run.stderr
-    assert json.loads(command("info", "--model", tmp_path, "--json").stdout)["arch"] == "swift"
+    assert json.loads(run_process("info", "--model", tmp_path, "--json").stdout)["arch"] == "swift"
 
 
 @pytest.mark.parametrize("arch", ["swift", "cblp", "yolo11n"])
@@ -142,5 +138,5 @@ def test_both_runtimes_agree_with_pytorch_at_any_size(arch):
 
 
 def test_info_gives_the_fused_size():
-    size = json.loads(command("info", "--arch", "cblp", "--json").stdout)
+    size = json.loads(run_process("info", "--arch", "cblp", "--json").stdout)
     assert (size["parameters"], round(size["gflops"], 3)) == (1_608_352, 6.054)

@@ -1,12 +1,11 @@
 import html
 import re
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from labelled_photos import write_photo, write_text, write_yolo
+from running import run_process
 
 from paddycount import UsageError, make_dataset
 from paddycount.boxes import Detections
@@ -76,8 +75,7 @@ def test_the_sheet_says_what_was_dropped_as_text(tmp_path):
 
 def test_evaluate_scores_all_of_an_unsplit_set_without_torch(tmp_path):
     source = write_yolo(tmp_path / "in", ["a.png", "b.png"])
-    script = "import sys; sys.modules['torch'] = None; from paddycount.cli.main import main; main()"
-    arguments = ["evaluate", source, "--json", "--out", tmp_path / "out"]
-    printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
-    assert printed.startswith('{"split": "all", "images": 2')
+    done = run_process("evaluate", source, "--json", "--out", tmp_path / "out", torch=False)
+    assert done.returncode == 0
+    assert done.stdout.startswith('{"split": "all", "images": 2')
     assert (tmp_path / "out/evaluation.html").exists()

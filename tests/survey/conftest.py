@@ -1,9 +1,8 @@
-import sys
+from functools import partial
 
 import pytest
+from running import run_command
 from survey.dots import DotDetector, save_dots
-
-from paddycount.cli.main import main
 
 
 @pytest.fixture
@@ -29,13 +28,5 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def command(detector, monkeypatch, capsys):
-    """Run `paddycount count`, for its exit status and all that it printed."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["paddycount", "count", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
+def command(detector):
+    return partial(run_command, "count")
