@@ -111,9 +111,12 @@ def test_uncertain_positions_assign_no_panicles():
     assert "2 m wide" in count.status
 
 
-def test_bounds_follow_the_error_of_scale():
-    (count,) = count_plots(plot_map((1, 1, 3, 3)), ground(area_error=0.2))
-    assert (count.density_low, count.density_high) == (83.33, 125)
+@pytest.mark.parametrize(
+    ("error", "bounds"), [(0.1, (82.64, 123.46)), (0.5, (44.44, 400)), (1, (25, None))]
+)
+def test_bounds_follow_the_error_of_scale(error, bounds):
+    (count,) = count_plots(plot_map((1, 1, 3, 3)), ground(length_error=error))
+    assert (count.density_low, count.density_high) == bounds
 
 
 @given(st.integers(0, 1000))

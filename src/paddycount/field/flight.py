@@ -21,6 +21,7 @@ from paddycount.field.scale import Range, Scale, ScaleOptions, photo_scale
 from paddycount.field.seams import Counted, count_once
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Raster
+from paddycount.tables.ids import some
 
 FARTHEST_M = 200_000  # from the middle of the photos: one flat map serves them all
 MOST_LEFT_OUT = 0.1  # share of the counted photos that a total may do without
@@ -141,10 +142,9 @@ def _ground(
     left_out = [photo.name for photo in photos if photo.panicles and photo.name not in in_total]
     notes, no_total, no_area = [], None, None
     if left_out:
-        which = ", ".join(left_out[:3]) + (", …" if len(left_out) > 3 else "")
         cause = (
             f"{len(left_out)} of {len(left_out) + len(counted)} photos could not be registered "
-            f"and may overlap others ({which})"
+            f"and may overlap others ({some(left_out, 3)})"
         )
         if len(left_out) > MOST_LEFT_OUT * (len(left_out) + len(counted)):
             no_total = f"No total: {cause}. Fly straight down with 70% overlap, in calm air."
@@ -165,7 +165,7 @@ def _ground(
         position_error_m=max(fix.position_error_m for fix in anchors),
         no_total=no_total,
         no_area=no_area,
-        area_error=(1 + max(fix.length_error for fix in anchors)) ** 2 - 1,
+        length_error=max(fix.length_error for fix in anchors),
     )
     return ground, notes
 

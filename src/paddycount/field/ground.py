@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from pyproj import CRS
 from shapely import Geometry
 
+from paddycount.field.scale import area_bounds
+
 # A plot that is off by more than this share of its width is largely its neighbour.
 LARGEST_SHIFT = 0.25
 
@@ -23,7 +25,7 @@ class Ground:
     position_error_m: float = 0.0  # bound on how far all of this may be from its true place
     no_total: str | None = None  # why `points` and `covered` leave out too much to be summed
     no_area: str | None = None  # why lengths are only a guess, so that there is no density
-    area_error: float = 0.0  # bound on areas, as a share
+    length_error: float = 0.0  # bound on lengths, as a share
 
     @property
     def total(self) -> int | None:
@@ -32,6 +34,11 @@ class Ground:
     @property
     def area_m2(self) -> float | None:
         return None if self.no_area or self.total is None else float(self.covered.area)
+
+    def density_bounds(self, per_m2: float) -> tuple[float, float | None]:
+        """From the error of scale, as for a photo."""
+        least, most = area_bounds(1, self.length_error)
+        return per_m2 / most, per_m2 / least if least else None
 
     def why_no_plots(self, plot_width_m: float) -> str | None:
         """Why panicles cannot be assigned to plots whose short side is this long."""

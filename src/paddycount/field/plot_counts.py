@@ -57,9 +57,12 @@ def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[P
     if buffer_m and shapely.is_empty(outlines).all() and not shapely.is_empty(drawn).all():
         raise UsageError(f"a plot buffer of {buffer_m} m leaves nothing of any plot")
 
-    # Imagery too coarse to count still shows whether the plots are in the right place.
-    imagery = shapely.union_all(ground.footprints) if ground.covered.is_empty else ground.covered
-    areas_m2 = _areas_within(outlines, imagery)
+    areas_m2 = _areas_within(outlines, ground.covered)
+    is_counted, imagery = areas_m2 > 0, ground.covered
+    if not is_counted.all():
+        # Imagery too coarse to count still shows whether the plots are in the right place.
+        imagery = shapely.union_all(ground.footprints)
+        areas_m2[~is_counted] = _areas_within(outlines[~is_counted], imagery)
     unassignable = [
         ground.why_no_plots(width_m) if width_m > 0 else None for width_m in _widths_m(drawn)
     ]
@@ -78,7 +81,8 @@ def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[P
         elif outlines[index].is_empty and not drawn[index].is_empty:
             result = replace(result, status="narrower than the buffer")
         else:
-            result = _measured(result, int(counts[index]), float(areas_m2[index]), ground)
+            count = int(counts[index]) if is_counted[index] else None
+            result = _measured(result, count, float(areas_m2[index]), ground)
         if result.status == "ok" and index in overlapped:
             result = replace(result, status=f"overlaps plot {plots.plots[overlapped[index]].id}")
         results.append(result)
@@ -89,22 +93,23 @@ def write_plot_counts(path: Path, counts: Sequence[PlotCount]) -> None:
     write_csv(path, list(counts[0].row()), (count.row() for count in counts))
 
 
-def _measured(plot: PlotCount, count: int, area_m2: float, ground: Ground) -> PlotCount:
+def _measured(plot: PlotCount, count: int | None, area_m2: float, ground: Ground) -> PlotCount:
     covered = round(area_m2 / plot.outline.area, 3) if area_m2 else 0.0
     if not covered:
         return replace(plot, area_m2=0.0, covered=0.0, status="off the imagery")
     plot = replace(plot, area_m2=round(area_m2, 4), covered=covered)
-    if ground.covered.is_empty:
+    if count is None:
         return replace(plot, status="its imagery could not be counted")
     plot = replace(plot, count=count)
     if covered < MIN_COVERED:
         return replace(plot, status="under half covered")
     density = count / area_m2
+    low, high = ground.density_bounds(density)
     return replace(
         plot,
         density_per_m2=round(density, 2),
-        density_low=round(density / (1 + ground.area_error), 2),
-        density_high=round(density / (1 - ground.area_error), 2),
+        density_low=round(low, 2),
+        density_high=high and round(high, 2),
     )
 
 

@@ -133,14 +133,14 @@ def _measure(camera: Camera, options: ScaleOptions, found: Range | None) -> Scal
         if gsd_mm is None:
             return Scale(no_area=f"No density: {camera.no_lens or 'no lens'}. Supply --gsd.")
         area_m2 = camera.size.width * camera.size.height * (gsd_mm / 1000) ** 2
-        return Scale(gsd_mm, area_m2, *_bounds(area_m2, GSD_ERROR), "gsd")
+        return Scale(gsd_mm, area_m2, *area_bounds(area_m2, GSD_ERROR), "gsd")
     if found is None:
         cause = "gives no altitude" if camera.altitude_m is None else "is not above the canopy"
         return Scale(no_area=f"No density: its height tag {cause}. Supply --distance or --gsd.")
 
     east, north = camera.offsets(camera.border_px()).T * found.metres
     area_m2 = abs(float(east @ np.roll(north, 1) - north @ np.roll(east, 1))) / 2
-    low_m2, high_m2 = _bounds(area_m2, found.error)
+    low_m2, high_m2 = area_bounds(area_m2, found.error)
     if found.source == "altitude" and high_m2 > area_m2 * (1 + WIDEST_BOUNDS):
         advice = (
             "Only bounds on density: the altitude is above the take-off point, not the canopy. "
@@ -150,8 +150,8 @@ def _measure(camera: Camera, options: ScaleOptions, found: Range | None) -> Scal
     return Scale(gsd_mm, area_m2, low_m2, high_m2, found.source, found)
 
 
-def _bounds(area_m2: float, error: float) -> tuple[float | None, float]:
-    """There is no low bound where the canopy may reach the camera."""
+def area_bounds(area_m2: float, error: float) -> tuple[float | None, float]:
+    """From an error of lengths. There is no low bound where the canopy may reach the camera."""
     return area_m2 * (1 - error) ** 2 if error < 1 else None, area_m2 * (1 + error) ** 2
 
 

@@ -38,8 +38,8 @@ def headline(report: Report) -> Figures:
         total, area_m2 = ground.total, ground.area_m2
         total_images = len(set(ground.images) & {row.image for row in counted})
         if area_m2 and total_images == len(counted):
-            best, error = total / area_m2, ground.area_error
-            density = Density(best, best / (1 + error), best / (1 - error), "ground", total_images)
+            best = total / area_m2
+            density = Density(best, *ground.density_bounds(best), "ground", total_images)
     density = _over_plots(report) or density or _over_images(counted)
     return Figures(counts, total, total_images, area_m2, density)
 
