@@ -1,6 +1,7 @@
 """Mosaics, flights and plots, through the whole run."""
 
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -82,6 +83,21 @@ def test_plots_elsewhere_are_an_error_that_costs_no_counts(command, mosaic, out,
     assert set(tables(out)) == {"counts.csv", "detections.csv"}
 
 
+def test_a_mosaic_too_coarse_to_count_gives_its_plots_areas(command, mosaic, out, tmp_path):
+    coarse = save_mosaic(tmp_path / "coarse.tif", dots(16), gsd_mm=20)
+    plots = write_plots(tmp_path / "p.geojson", a=(0, 0, 0.8, 0.8), b=(3, 2, 5, 3))
+    for inputs, counts in (([coarse], ["", ""]), ([coarse, mosaic], ["100", ""])):
+        assert command(*inputs, "--out", out, "--plots", plots)[0] == 0
+        rows = read_table(out / "plots.csv")
+        assert [row["count"] for row in rows] == counts
+        assert [float(row["area_m2"]) for row in rows] == pytest.approx([0.64, 2], rel=0.002)
+
+
+def test_a_total_names_the_mosaics_that_it_leaves_out(mosaic, out, tmp_path):
+    run = paddycount.count([mosaic, save_mosaic(tmp_path / "local.tif", dots(7), crs=None)], out)
+    assert (run.total, "local.tif" in run.notes[0]) == (200, True)
+
+
 def test_plots_need_images_with_a_place(command, card, out, tmp_path):
     plots = write_plots(tmp_path / "p.geojson", a=(0, 0, 1, 1))
     status, printed = command(card, "--out", out, "--plots", plots)
@@ -131,6 +147,16 @@ def test_a_flight_counts_each_panicle_once_and_matches_each_pair_once(tmp_path, 
     monkeypatch.delattr("paddycount.field.register.find_ties")
     assert paddycount.count(tmp_path / "flight", out, distance=0.9).total == run.total
     assert tables(out)["counts.csv"].startswith(before["counts.csv"])
+
+
+def test_another_matcher_reuses_no_ties(tmp_path, out, monkeypatch):
+    fly(tmp_path / "flight", range_m=0.9, altitude_m=1.8)
+    paddycount.count(tmp_path / "flight", out, distance=0.9)
+    find_ties = Mock(return_value=np.empty((0, 4), np.float32))
+    monkeypatch.setattr("paddycount.field.register.find_ties", find_ties)
+    monkeypatch.setattr("paddycount.field.matching.MATCHER_VERSION", -1)
+    assert paddycount.count(tmp_path / "flight", out, distance=0.9).newly_examined == 0
+    assert find_ties.called
 
 
 def test_overlap_overrules_an_altitude_that_is_far_out(tmp_path, out):

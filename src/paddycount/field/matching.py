@@ -17,6 +17,7 @@ from paddycount.imagery.raster import Raster, Window
 
 Ties = NDArray[np.float32]  # (n, 4): x, y in one photo and x, y in the other; n = 0 if no match
 
+MATCHER_VERSION = 1  # raise it with any change to the ties found: runs store them
 MOST_TIES = 32
 _SMALL_SIDE_PX = 320
 _FEATURES = 1000

@@ -16,6 +16,7 @@ from paddycount.survey.marks import corrected
 from paddycount.survey.previews import PreviewRaster
 from paddycount.survey.records import Entry, Result, Settings
 from paddycount.survey.store import Store
+from paddycount.tables.ids import some
 
 if TYPE_CHECKING:
     from paddycount.field.flight import Flight
@@ -63,6 +64,9 @@ def place(
         ground = of_mosaics
         if photos:
             notes = ["The map, the total and the plots come from the mosaics, not from the photos."]
+        unplaced = [n for n, result in mosaics.items() if result.zoom and n not in ground.images]
+        if unplaced and not ground.covered.is_empty:
+            notes.append(f"Left out of the total, with no coordinate system: {some(unplaced)}.")
 
     for entry, result in originals.values():
         if entry.name not in scales:
@@ -118,11 +122,13 @@ class _StoredTies(dict[tuple[str, str], NDArray[np.float32]]):
     """Matches between photos: asked for by name, kept by content, and saved as each is made."""
 
     def __init__(self, store: Store, contents: dict[str, str]) -> None:
+        from paddycount.field.matching import MATCHER_VERSION
+
         self._store, self._contents = store, contents
         names = {content: name for name, content in contents.items()}
         super().__init__(
             ((names[first], names[second]), np.frombuffer(points, "<f4").reshape(-1, 4))
-            for first, second, points in store.ties()
+            for first, second, points in store.ties(MATCHER_VERSION)
             if first in names and second in names
         )
 

@@ -132,7 +132,9 @@ class Store:
             row = *_key(model, result), tile, _pack(detections)
             db.execute("REPLACE INTO tiles VALUES (?, ?, ?, ?, ?)", row)
 
-    def ties(self) -> list[tuple[str, str, bytes]]:
+    def ties(self, matcher: int) -> list[tuple[str, str, bytes]]:
+        """Those that this version of the matcher found. Any others are forgotten."""
+        self._forget_unless("matcher", f"{__version__}:{matcher}", "ties")
         return self._rows("SELECT first, second, points FROM ties")
 
     def save_ties(self, first: str, second: str, points: bytes) -> None:
@@ -193,12 +195,16 @@ class Store:
             )
 
     def forget_other_versions(self) -> None:
-        """Another version may read tags, cut tiles or match photos differently."""
-        if not self._rows("SELECT 1 FROM run WHERE name = 'version' AND value = ?", __version__):
+        """Another version may read tags or cut tiles differently."""
+        self._forget_unless("version", __version__, "run", "results", "tiles")
+
+    def _forget_unless(self, name: str, value: str, *tables: str) -> None:
+        """Empty the tables, unless they were filled while `name` had this value."""
+        if not self._rows("SELECT 1 FROM run WHERE name = ? AND value = ?", name, value):
             with self._writing() as db:
-                for table in ("run", "results", "tiles", "ties"):
+                for table in tables:
                     db.execute(f"DELETE FROM {table}")
-                db.execute("INSERT INTO run VALUES ('version', ?)", (__version__,))
+                db.execute("REPLACE INTO run VALUES (?, ?)", (name, value))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._explaining():
