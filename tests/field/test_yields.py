@@ -142,3 +142,9 @@ def test_a_copied_photo_weighs_once(tmp_path):
     plots = sheet(tmp_path, "image,plot\na,1\nb,1\nb copy,1\n")
     assert yields(estimate_yield(tmp_path, visible_share=1, **PANICLE)) == [4, 6]
     assert yields(estimate_yield(tmp_path, sheet=plots, visible_share=1, **PANICLE)) == [5]
+
+
+def test_a_joined_sheets_decimal_commas_leave_the_runs_own_numbers_clear(tmp_path):
+    rows = 'plot,count,area_m2,density_per_m2,height\n1,1199,4.997,240.0,"0,95"\n'
+    sheet(tmp_path, rows, "plots.csv")
+    assert yields(estimate_yield(tmp_path, visible_share=0.8, **PANICLE)) == [6]

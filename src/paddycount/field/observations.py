@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from paddycount.errors import InputError
@@ -35,11 +35,15 @@ def read_table(run: Path, name: str) -> Sheet:
 def observations(table: Sheet, name_column: str) -> list[Observation]:
     """The rows of plots.csv or counts.csv."""
     names, counts = table.columns[table.require(name_column)], table.require("count")
+    # Apart from the plot file's columns, whose decimal commas would put `4.997` in doubt.
+    own = replace(
+        table, columns={n: c for n, c in table.columns.items() if n in (counts, *_FIGURES)}
+    )
     figures = [
-        table.numbers(name) if name in table.columns else [None] * len(names) for name in _FIGURES
+        own.numbers(name) if name in own.columns else [None] * len(names) for name in _FIGURES
     ]
     copies = table.columns.get("copy_of", [""] * len(names))
-    rows = zip(names, table.numbers(counts), *figures, copies, strict=True)
+    rows = zip(names, own.numbers(counts), *figures, copies, strict=True)
     return [Observation(*row) for row in rows]
 
 
