@@ -15,7 +15,7 @@ import paddycount
 from paddycount.boxes import Detections
 from paddycount.field.flight import FlightPhoto, map_flight
 from paddycount.field.scale import ScaleOptions
-from paddycount.imagery.camera import read_camera
+from paddycount.imagery.camera import camera_from_tags
 from paddycount.imagery.photo import open_photo
 from paddycount.simulate.flight import write_flight
 from paddycount.simulate.mosaic import write_mosaic
@@ -40,7 +40,7 @@ def judge(seed: int, planted: dict, flown: dict, folder: Path, network: bool) ->
     photos = [
         FlightPhoto(
             shot.path.name,
-            read_camera(shot.path),
+            camera_from_tags(open_photo(shot.path).tags),
             partial(open_photo, shot.path),
             partial(Detections, shot.boxes, np.float32(shot.panicles)),  # IDs travel as scores
         )

@@ -3,8 +3,15 @@
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from paddycount.imagery.camera import camera_from_tags
+from paddycount.imagery.photo import open_photo
+
 AIR_2S = {"FocalLength": 8.4, "FocalLengthIn35mmFilm": 22}
 DOWN = {"GimbalYawDegree": "+0.00", "GimbalPitchDegree": "-90.00", "GimbalRollDegree": "+0.00"}
+
+
+def read_camera(path):
+    return camera_from_tags(open_photo(path).tags)
 
 
 def xmp_packet(tags, as_elements=False):

@@ -3,11 +3,10 @@ import sys
 
 import pytest
 from PIL import Image
-from tagged import AIR_2S, write_tagged
+from tagged import AIR_2S, read_camera, write_tagged
 
 from paddycount.errors import UsageError
 from paddycount.field.scale import Range, ScaleOptions, photo_scale
-from paddycount.imagery.camera import read_camera
 
 AREA_AT_1_M = 13.19 * 8.79 / 8.4**2  # the Air 2S's sensor over its focal length
 FOCAL_PX = 8.4 / 13.19 * 684

@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from PIL.TiffImagePlugin import IFDRational
-from tagged import AIR_2S, write_tagged
+from tagged import AIR_2S, read_camera, write_tagged
 
-from paddycount.errors import InputError
 from paddycount.field.scale import ScaleOptions, photo_scale
-from paddycount.imagery.camera import Camera, camera_from_tags, read_camera
+from paddycount.imagery.camera import Camera, camera_from_tags
 from paddycount.imagery.lens import Lens
 from paddycount.imagery.raster import Size
 from paddycount.imagery.tags import Tags
@@ -185,9 +184,3 @@ def test_junk_in_tags_gives_a_finite_area_or_none(junk):
     camera = camera_from_tags(Tags(Size(684, 456), values))
     area_m2 = photo_scale(camera, ScaleOptions(canopy_height_m=1)).area_m2
     assert area_m2 is None or 0 < area_m2 < math.inf
-
-
-def test_a_file_that_is_no_image_is_named(tmp_path):
-    (tmp_path / "notes.jpg").write_text("hello")
-    with pytest.raises(InputError, match=r"notes\.jpg"):
-        read_camera(tmp_path / "notes.jpg")

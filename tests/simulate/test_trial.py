@@ -6,9 +6,9 @@ import pytest
 import rasterio
 import shapely
 from pyproj import Geod, Transformer
+from tagged import read_camera
 
 from paddycount.boxes import centres
-from paddycount.imagery.camera import read_camera
 from paddycount.simulate.flight import write_flight
 from paddycount.simulate.mosaic import write_mosaic
 from paddycount.simulate.trial import LATITUDE, LONGITUDE, plant_trial, write_plot_file

@@ -3,7 +3,6 @@
 import math
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from paddycount.imagery.lens import (
     recorded_frames,
 )
 from paddycount.imagery.raster import Size
-from paddycount.imagery.tags import Tags, read_tags
+from paddycount.imagery.tags import Tags
 
 GPS_ERROR_M = 2.5
 RTK_FLOAT_ERROR_M = 0.5
@@ -112,11 +111,6 @@ class Camera:
         down = math.sin(pitch) * ahead + (0, 0, math.cos(pitch))
         cos, sin = math.cos(roll), math.sin(roll)
         return np.array([cos * right + sin * down, cos * down - sin * right, sight])
-
-
-def read_camera(path: Path) -> Camera:
-    """Read the tags alone. Raises InputError if the file is no image."""
-    return camera_from_tags(read_tags(path))
 
 
 def camera_from_tags(tags: Tags) -> Camera:

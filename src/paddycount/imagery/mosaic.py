@@ -26,7 +26,7 @@ from paddycount.imagery.mosaic_chunks import (
 )
 from paddycount.imagery.mosaic_extent import Coverage, MosaicExtent, read_georeference
 from paddycount.imagery.mosaic_files import is_image, mosaic_files
-from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
+from paddycount.imagery.raster import Patch, Pixels, Size, Window
 
 MAX_MOSAIC_SIDE_PX = 250_000
 CACHE_BYTES = 128 << 20
@@ -91,11 +91,7 @@ class Mosaic:
         left, right = _span(window.left, window.right, zoomed.width, level.size.width / shrink)
         top, bottom = _span(window.top, window.bottom, zoomed.height, level.size.height / shrink)
         patch = self._assemble(level, shrink, Window(left, top, right, bottom))
-        if patch is None:
-            return None
-        size = Size(window.right - window.left, window.bottom - window.top)
-        valid = None if patch.valid is None else resize(patch.valid * np.uint8(255), size) > 127
-        return Patch(resize(patch.pixels, size), valid)
+        return None if patch is None else patch.resized(window.size)
 
     def extent(self) -> MosaicExtent:
         """Reads whatever counting has not, so ask for it afterwards."""
@@ -122,7 +118,7 @@ class Mosaic:
 
     def _assemble(self, level: Level, shrink: int, window: Window) -> Patch | None:
         """A window of the level, shrunk."""
-        width, height = window.right - window.left, window.bottom - window.top
+        width, height = window.size
         budget = CACHE_BYTES
         if level.is_striped:  # hold this row of tiles, or each would decompress its strips again
             rows = height + 2 * level.chunk.height // shrink

@@ -67,10 +67,9 @@ class Photo:
             # Enlarged whole, it could fill the memory. Edges move by half a pixel at most.
             left, top, right, bottom = (round(edge / zoom) for edge in window)
             source = Window(left, top, max(right, left + 1), max(bottom, top + 1))
-            size = Size(window.right - window.left, window.bottom - window.top)
-            patch = _resized(_cropped(self.whole(1), source), size)
+            patch = self.whole(1).cropped(source).resized(window.size)
         else:
-            patch = _cropped(self.whole(zoom), window)
+            patch = self.whole(zoom).cropped(window)
         return patch if patch.valid is None or patch.valid.any() else None
 
     def whole(self, zoom: float) -> Patch:
@@ -80,7 +79,7 @@ class Photo:
                 with _naming(self.path):
                     self._decoded, self._decoded_zoom = self._decode(zoom)
             if self._zoomed is None or self._zoom != zoom:
-                self._zoomed, self._zoom = _resized(self._decoded, self.size.zoomed(zoom)), zoom
+                self._zoomed, self._zoom = self._decoded.resized(self.size.zoomed(zoom)), zoom
             return self._zoomed
 
     def _decode(self, zoom: float) -> tuple[Patch, float]:
@@ -162,14 +161,3 @@ def _decode_lossless(image: Image.Image, data: bytes) -> tuple[Pixels, NDArray[n
             rgb = deep[..., 2::-1].astype(np.uint16)
             pixels = (rgb >> max(int(rgb.max()).bit_length() - 8, 0)).astype(np.uint8, order="C")
     return pixels, alpha
-
-
-def _cropped(patch: Patch, window: Window) -> Patch:
-    pixels, valid = patch
-    return Patch(pixels[window.slices], None if valid is None else valid[window.slices])
-
-
-def _resized(patch: Patch, size: Size) -> Patch:
-    if patch.valid is None:
-        return Patch(resize(patch.pixels, size))
-    return Patch(resize(patch.pixels, size), resize(patch.valid * np.uint8(255), size) > 127)

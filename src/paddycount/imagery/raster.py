@@ -27,6 +27,10 @@ class Window(NamedTuple):
     bottom: int
 
     @property
+    def size(self) -> Size:
+        return Size(self.right - self.left, self.bottom - self.top)
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
@@ -34,6 +38,14 @@ class Window(NamedTuple):
 class Patch(NamedTuple):
     pixels: Pixels
     valid: NDArray[np.bool_] | None = None  # None where every pixel holds imagery
+
+    def cropped(self, window: Window) -> "Patch":
+        valid = None if self.valid is None else self.valid[window.slices]
+        return Patch(self.pixels[window.slices], valid)
+
+    def resized(self, size: Size) -> "Patch":
+        valid = None if self.valid is None else resize(self.valid * np.uint8(255), size) > 127
+        return Patch(resize(self.pixels, size), valid)
 
 
 class Raster(Protocol):

@@ -2,13 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import TiffImageFile
 
-from paddycount.errors import InputError
 from paddycount.imagery.raster import Size
 
 _LARGEST = 1e5
@@ -49,14 +47,6 @@ class Tags:
     def positive(self, *names: str) -> float | None:
         """Like `number`, for tags in which cameras write 0 to mean unknown."""
         return next((found for found in map(self.number, names) if found and found > 0.01), None)
-
-
-def read_tags(path: Path) -> Tags:
-    try:
-        with Image.open(path) as image:
-            return tags_of(image)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: its tags cannot be read ({error})") from error
 
 
 def tags_of(image: Image.Image) -> Tags:

@@ -115,7 +115,7 @@ def _tiles(whole: Sample, how: Cutting, path: Path, tally: Tally) -> Iterator[tu
         return
     seen_whole = np.zeros(len(whole.boxes), np.bool_)
     for window in windows:
-        size = Size(window.right - window.left, window.bottom - window.top)
+        size = window.size
         tile = crop(whole, window, size)
         moved = whole.boxes - np.array(window[:2] * 2, np.float32)
         clipped = box_math.clip(moved, *size)

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from paddycount import __version__
-from paddycount.boxes import Detections, centres
+from paddycount.boxes import Detections
 from paddycount.errors import InputError, UsageError
 from paddycount.field.scale import STEEPEST_TILT_DEG
 from paddycount.files import replacing
-from paddycount.imagery.raster import Size
 from paddycount.report.content import ImageRow, Picture, Report, Truth
 from paddycount.report.figures import Density, headline
 from paddycount.report.page import write_report
 from paddycount.report.tables import write_counts, write_detections
 from paddycount.survey.folder import claim, has_store, publishing
+from paddycount.survey.marks import centred_in
 from paddycount.survey.placing import Placing, panicles, place
 from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Entry, Result, Settings
@@ -172,13 +172,11 @@ def _pictures(store: Store, settings: Settings, result: Result) -> list[Picture]
     with store.opened() as reader:
         previews = reader.previews(settings.model_sha256, result)
         boxes = panicles(reader, settings, result).boxes
-    middles, pictures = centres(boxes), []
+    pictures = []
     for preview in previews:
-        left, top, right, bottom = preview.window
-        inside = boxes[((middles >= (left, top)) & (middles < (right, bottom))).all(axis=1)]
-        shifted = inside - np.array([left, top, left, top], np.float32)
-        size = Size(right - left, bottom - top)
-        pictures.append(Picture(preview.jpeg, size, shifted, preview.caption))
+        window = preview.window
+        shifted = boxes[centred_in(boxes, window)] - np.array(window[:2] * 2, np.float32)
+        pictures.append(Picture(preview.jpeg, window.size, shifted, preview.caption))
     return pictures
 
 
