@@ -3,6 +3,7 @@
 Each name loads its module at first use, so that importing the package takes no time.
 """
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -54,14 +55,16 @@ _MODULES = {
     "write_season": "report.agronomy",
     "write_yield": "report.agronomy",
 }
-__all__ = ["InputError", "PaddycountError", "UsageError", *_MODULES]
+# These load PyTorch. They are not listed, so that `import *` and `help` work without it.
+_EXTRAS = {"adapt": "train", "export": "export", "train": "train"}
+__all__ = ["InputError", "PaddycountError", "UsageError", *sorted(_MODULES.keys() - _EXTRAS)]
 
 if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        with needs_extra("train"):  # nothing else that is loaded here can be missing
+        with needs_extra(_EXTRAS[name]) if name in _EXTRAS else nullcontext():
             return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
