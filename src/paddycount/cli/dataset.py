@@ -94,10 +94,10 @@ def experiments(
     super_resolve: Weights = None,
 ) -> None:
     """Repeat the paper's Tables 1 to 3 and counting regression. The same command resumes."""
-    from paddycount.labels.reading import read_dataset
+    from paddycount.labels.reading import read_dataset, without_damaged
     from paddycount.modelling.experiments import run_experiments
 
-    labelled = read_dataset(data)
+    labelled = without_damaged(read_dataset(data))
     with _progress() as progress:
         page = run_experiments(
             labelled,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -47,6 +48,7 @@ def train(
     from rich.console import Console
     from rich.progress import Progress
 
+    from paddycount.labels.reading import read_dataset, without_damaged
     from paddycount.survey.folder import has_store
 
     with needs_extra("train"):
@@ -54,6 +56,7 @@ def train(
         from paddycount.modelling.adaptation import Adaptation
         from paddycount.review.adapting import adapt
 
+    labelled = None if has_store(data) else without_damaged(read_dataset(data))
     with Progress(console=Console(stderr=True, markup=False), transient=True) as bar:
         task = bar.add_task("Training", total=1)
 
@@ -62,9 +65,8 @@ def train(
                 bar.update(task, description=f"Training, val mAP@0.5 {row['val_map50']:.3f}")
             bar.update(task, completed=spent)
 
-        learn = adapt if has_store(data) else training.train
+        learn = partial(training.train, labelled) if labelled else partial(adapt, data)
         outcome = learn(
-            data,
             out,
             arch=arch,
             loss=loss,
@@ -89,6 +91,7 @@ def train(
         model = outcome
         _show(model.card, as_json=False)
     typer.echo(f"\nCount with it: paddycount count PHOTOS --out RUN --model {model.path}")
+    raise typer.Exit(1 if labelled and labelled.unread else 0)
 
 
 def evaluate(
@@ -111,6 +114,7 @@ def evaluate(
         from paddycount.report.models import write_evaluation
 
         typer.echo(f"The curves are in {write_evaluation(result, out)}", err=True)
+    raise typer.Exit(1 if result.unread else 0)
 
 
 def info(arch: Arch = None, model: ModelName = None, as_json: AsJson = False) -> None:

@@ -3,10 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from paddycount.detect.runtime import usable_cores
 from paddycount.errors import InputError, UsageError
 from paddycount.imagery.photo import open_photo
 from paddycount.labels.classes import panicle_classes
@@ -76,6 +78,35 @@ def read_dataset(
         for empty in (one for one in some if not len(one.boxes)):
             tally.add(f"{which} with no box, taken to show no panicle", empty.path)
     return Dataset(Path(source), ordered, tally.notes() + leak_notes(ordered), tally.unread)
+
+
+def without_damaged(dataset: Dataset, *splits: str) -> Dataset:
+    """Move the images that do not decode to `unread`: reading labels looks only at headers.
+
+    `splits` are those to check, by default all.
+    """
+    paths = [image.path for name in splits or dataset.splits for image in dataset.split(name)]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        found = zip(paths, pool.map(_damage, paths), strict=True)
+        damage = {path: cause for path, cause in found if cause}
+    kept = {n: [i for i in some if i.path not in damage] for n, some in dataset.splits.items()}
+    tally = Tally(unread=list(damage.values()))
+    if not any(kept[name] for name in splits or kept):
+        raise InputError(_why_empty(dataset.source, tally, images_missing=False))
+    return Dataset(
+        dataset.source,
+        {name: some for name, some in kept.items() if some},
+        dataset.notes + tally.notes(),
+        dataset.unread + tally.unread,
+    )
+
+
+def _damage(path: Path) -> str | None:
+    try:
+        open_photo(path).whole(1 / 8)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _absolute(path: str | Path) -> Path:

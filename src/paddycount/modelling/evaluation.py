@@ -11,7 +11,7 @@ from paddycount.detect.model import Model, load_model
 from paddycount.imagery.photo import open_photo
 from paddycount.labels.dataset import LabelledImage
 from paddycount.labels.metrics import Scores, score
-from paddycount.labels.reading import read_dataset
+from paddycount.labels.reading import read_dataset, without_damaged
 
 MAP_FLOOR = 0.001  # mAP ranks nearly every box
 
@@ -24,6 +24,7 @@ class Evaluation:
     found: Sequence[Detections]
     scores: Scores
     notes: Sequence[str]
+    unread: Sequence[str] = ()  # each file that was left out, with the cause
 
 
 def detect_all(
@@ -52,7 +53,8 @@ def evaluate(
     """Score `model` on a split of `data`: by default `val`, else `test`, else the only one."""
     loaded, dataset = load_model(model), read_dataset(Path(data))
     split = split or dataset.scored_split
+    dataset = without_damaged(dataset, split)
     images = dataset.split(split)
     found = detect_all(loaded, images)
     scores = score(found, [image.boxes for image in images], loaded.threshold)
-    return Evaluation(loaded, split, images, found, scores, dataset.notes)
+    return Evaluation(loaded, split, images, found, scores, dataset.notes, dataset.unread)

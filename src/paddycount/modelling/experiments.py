@@ -11,7 +11,7 @@ from paddycount.detect.model import Model
 from paddycount.errors import UsageError, needs_extra
 from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset, LabelledImage, fingerprint
-from paddycount.labels.reading import read_dataset
+from paddycount.labels.reading import read_dataset, without_damaged
 from paddycount.labels.splitting import with_splits
 from paddycount.modelling.evaluation import score_model
 from paddycount.modelling.paper import all_runs
@@ -48,7 +48,9 @@ def run_experiments(
         raise UsageError(f"Unknown recipe {recipe!r}: use {' or '.join(RECIPES)}")
     if not 0 < epochs < math.inf:
         raise UsageError(f"--epochs must be more than 0, not {epochs}")
-    dataset = with_splits(data if isinstance(data, Dataset) else read_dataset(data))
+    dataset = with_splits(
+        data if isinstance(data, Dataset) else without_damaged(read_dataset(data))
+    )
     scored_on = "test" if "test" in dataset.splits else "val"
     training, scored = dataset.split("train"), dataset.split(scored_on)
     upscaler = as_upscaler(super_resolve)

@@ -1,6 +1,5 @@
 """`train`: a dataset into a model file, in a folder from which a killed run resumes."""
 
-import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
@@ -11,13 +10,13 @@ import torch
 from paddycount import __version__
 from paddycount.detect.model import DEFAULT, SHIPPED, WORKING_GSD_MM, Model, Settings, load_model
 from paddycount.errors import InputError, UsageError
-from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset, LabelledImage, fingerprint
-from paddycount.labels.reading import read_dataset
+from paddycount.labels.reading import read_dataset, without_damaged
 from paddycount.labels.splitting import with_validation
 from paddycount.modelling import samples
 from paddycount.modelling.evaluation import score_model
 from paddycount.modelling.finishing import draft, finish
+from paddycount.modelling.plans import claim
 from paddycount.nn.network import Network, build_network
 from paddycount.report.models import write_curves
 from paddycount.tables.writing import write_csv
@@ -26,10 +25,10 @@ from paddycount.training.fitting import Progress, Row, fit
 from paddycount.training.model_file import read_weights
 from paddycount.training.recipe import RECIPES, Budget, Recipe
 
-PLAN_FORMAT = 1
 DEFAULT_MINUTES = 10
 FINE_TUNING_RATE = 0.4  # of the recipe's, so that what the initial model knows is kept
 MOST_CHECKED_IMAGES = 200
+_RESULTS = ("model.*", "checkpoint.ckpt", "curves.csv", "curves.html")
 
 
 def train(
@@ -63,7 +62,8 @@ def train(
     torch.manual_seed(seed)
     network = read_weights(start.weights_path, arch) if start else build_network(arch)
 
-    dataset = with_validation(data if isinstance(data, Dataset) else read_dataset(data))
+    dataset = data if isinstance(data, Dataset) else without_damaged(read_dataset(data))
+    dataset = with_validation(dataset)
     images = dataset.split("train")
     if not any(len(image.boxes) for image in images):
         raise InputError(f"{dataset.source}: the train split holds no box")
@@ -73,7 +73,8 @@ def train(
         minutes = DEFAULT_MINUTES
     Budget(None if epochs is None else math.ceil(epochs), minutes)  # refuse a wrong one early
     plan = {"arch": arch, "init": start and start.sha256, "recipe": asdict(chosen), "gsd": gsd}
-    _claim(out, plan | {"minutes": minutes, "epochs": epochs, "data": fingerprint(images)})
+    budget_and_data = {"minutes": minutes, "epochs": epochs, "data": fingerprint(images)}
+    claim(out, plan | budget_and_data, "training.json", _RESULTS)
     if (out / "model.onnx").exists():
         say(f"{out} already holds this run, finished.")
         return load_model(out)
@@ -145,19 +146,6 @@ def _recipe(recipe: str | Recipe, loss: str | None, seed: int, fine_tuning: bool
         gentler = FINE_TUNING_RATE if fine_tuning and recipe == "default" else 1
         recipe = replace(RECIPES[recipe], learning_rate=RECIPES[recipe].learning_rate * gentler)
     return replace(recipe, loss=(loss or recipe.loss).lower(), seed=seed)
-
-
-def _claim(out: Path, plan: dict[str, object]) -> None:
-    """Record the plan in `out`, refusing a folder that holds another run or model."""
-    text, path = json.dumps({"format": PLAN_FORMAT} | plan, indent=2), out / "training.json"
-    begun = [*out.glob("model.*"), *out.glob("checkpoint.ckpt"), *out.glob("curves.csv")]
-    if begun and not (path.exists() and path.read_text() == text):
-        raise UsageError(
-            f"{out} holds {begun[0].name} from other data or settings: choose another --out"
-        )
-    out.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        partial.write_text(text)
 
 
 def _spread(images: list[LabelledImage], most: int) -> list[LabelledImage]:
