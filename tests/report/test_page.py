@@ -200,7 +200,7 @@ def test_names_stay_text(opened):
         [plot(HOSTILE, 0, 10, **{HOSTILE: HOSTILE}), plot("<i>", 2, 10, **{HOSTILE: ""})],
         [HOSTILE],
         HOSTILE,
-        Truth(1, {HOSTILE: 1}, {HOSTILE: 1}),
+        Truth(1, {HOSTILE: 1}),
     )
     with opened(report) as page:
         page.click(".picture")

@@ -1,6 +1,7 @@
 """Round-numbered colour classes, which the map, its legend and the histogram share."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -63,5 +64,4 @@ class Distribution:
 
     @property
     def median(self) -> float:
-        ordered = sorted(self.values)
-        return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
+        return statistics.median(self.values)

@@ -88,7 +88,6 @@ class Truth:
 
     total: int | None = None
     plots: Mapping[str, int] = field(default_factory=dict)  # by plot ID
-    images: Mapping[str, int] = field(default_factory=dict)  # by image name
 
 
 @dataclass(frozen=True)

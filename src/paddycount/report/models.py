@@ -12,19 +12,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import simplejpeg
 
-from paddycount import __version__
 from paddycount import boxes as box_math
 from paddycount.boxes import Boxes
-from paddycount.errors import UsageError
-from paddycount.files import replacing
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import Size
 from paddycount.labels.dataset import Dataset
 from paddycount.labels.metrics import IOU_THRESHOLDS, RECALL_POINTS, match
 from paddycount.labels.splitting import source_photos
-from paddycount.report.agronomy import Axis
-from paddycount.report.classes import Distribution, round_step_above
-from paddycount.report.page import _templates
+from paddycount.report.classes import Distribution
+from paddycount.report.rendering import make_way, write_page
 from paddycount.tables import write_csv
 
 if TYPE_CHECKING:
@@ -33,7 +29,8 @@ if TYPE_CHECKING:
 SHOWN_PER_SPLIT = 12
 WORST_SHOWN = 12
 _PICTURE_PX = 1000  # the longest side, at most
-_PAGE_START = '<!doctype html>\n<html lang="en" data-generator="paddycount">'
+_IMAGE_COLUMNS = ["image", "true", "counted", "missed", "false"]
+_CURVE_COLUMNS = ["recall", *(f"precision_iou{100 * iou:.0f}" for iou in IOU_THRESHOLDS)]
 
 
 @dataclass(frozen=True)
@@ -62,8 +59,14 @@ def write_sheet(path: Path, read: Dataset, written: Dataset) -> None:
         name: len(set(source_photos([image.path for image in some]).values()))
         for name, some in read.splits.items()
     }
-    _render(
-        path, "sheet", read=read, written=written, photos=photos, spreads=spreads, pictures=pictures
+    write_page(
+        path,
+        "models/sheet.html",
+        read=read,
+        written=written,
+        photos=photos,
+        spreads=spreads,
+        pictures=pictures,
     )
 
 
@@ -79,7 +82,7 @@ def write_curves(path: Path, rows: Sequence[Mapping[str, float]]) -> None:
         for name, points in curves.items()
         if points and (not name.endswith("_loss") or any(value for _, value in points))
     }
-    _render(path, "curves", curves=in_use, last=rows[-1])
+    write_page(path, "models/curves.html", curves=in_use, last=rows[-1])
 
 
 def write_evaluation(result: Evaluation, out: str | Path) -> Path:
@@ -87,11 +90,7 @@ def write_evaluation(result: Evaluation, out: str | Path) -> Path:
     page, per_image, curve_table = (
         Path(out, name) for name in ("evaluation.html", "evaluation.csv", "precision_recall.csv")
     )
-    is_ours = page.exists() and page.read_text("utf-8", errors="replace").startswith(_PAGE_START)
-    for path in (page, per_image, curve_table):
-        if path.exists() and not is_ours:
-            raise UsageError(f"{path} is not as paddycount wrote it; move it, or change --out")
-    page.parent.mkdir(parents=True, exist_ok=True)
+    make_way(page, {per_image: _IMAGE_COLUMNS, curve_table: _CURVE_COLUMNS})
 
     scores, sorted_boxes = result.scores, []
     for image, found in zip(result.images, result.found, strict=True):
@@ -111,9 +110,9 @@ def write_evaluation(result: Evaluation, out: str | Path) -> Path:
         if scores.precision_curve is None
         else scores.precision_curve
     )
-    _render(
+    write_page(
         page,
-        "evaluation",
+        "models/evaluation.html",
         result=result,
         figures=scores.figures(),
         curve=list(zip(RECALL_POINTS, curves[0], strict=True)) if len(curves) else [],
@@ -121,11 +120,9 @@ def write_evaluation(result: Evaluation, out: str | Path) -> Path:
         line=np.polyfit(true, counts, 1).tolist() if np.ptp(true) else None,
         worst=[_marked(result.images[n].path, **sorted_boxes[n]) for n in worst],
     )
-    columns = ["image", "true", "counted", "missed", "false"]
-    write_csv(per_image, columns, zip(names, true, counts, missed, false, strict=True))
-    columns = ["recall", *(f"precision_iou{100 * iou:.0f}" for iou in IOU_THRESHOLDS)]
+    write_csv(per_image, _IMAGE_COLUMNS, zip(names, true, counts, missed, false, strict=True))
     rows = np.vstack([RECALL_POINTS, curves]).T.round(4).tolist() if len(curves) else []
-    write_csv(curve_table, columns, rows)
+    write_csv(curve_table, _CURVE_COLUMNS, rows)
     return page
 
 
@@ -134,16 +131,3 @@ def _marked(path: Path, **boxes: Boxes) -> Marked:
     pixels = photo.whole(min(1, _PICTURE_PX / max(photo.size))).pixels
     jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), 80)
     return Marked(path.name, base64.b64encode(jpeg).decode(), photo.size, boxes)
-
-
-def _ticks(largest: float) -> list[float]:
-    step = round_step_above((largest or 1) / 5)
-    return [step * n for n in range(max(1, math.ceil(largest / step)) + 1)]
-
-
-def _render(path: Path, template: str, **values: object) -> None:
-    text = _templates.get_template(f"models/{template}.html").render(
-        values, Axis=Axis, ticks=_ticks, version=__version__
-    )
-    with replacing(path) as partial:
-        partial.write_text(text, "utf-8", errors="replace")

@@ -1,0 +1,87 @@
+"""What all pages share: templates, number formats, chart axes, and care for the user's files."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from paddycount import __version__
+from paddycount.errors import UsageError
+from paddycount.files import replacing
+from paddycount.report.classes import round_step_above
+
+_PAGE_START = '<!doctype html>\n<html lang="en" data-generator="paddycount">'  # as in base.html
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    parts = _templates.get_template(template).generate(values)
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(parts)
+
+
+def make_way(page: Path, tables: Mapping[Path, Sequence[str]]) -> None:
+    """Make the folder for a page and for tables with these columns, or refuse it.
+
+    Earlier results may be replaced. A user's file of the same name, or ours with more columns,
+    may not.
+    """
+    starts = {path: ",".join(columns) + "\n" for path, columns in tables.items()}
+    for path, start in (starts | {page: _PAGE_START}).items():
+        if path.exists() and not path.read_text("utf-8", errors="replace").startswith(start):
+            raise UsageError(f"{path} is not as paddycount wrote it; move it, or change --out")
+    page.parent.mkdir(parents=True, exist_ok=True)
+
+
+class _Axis(NamedTuple):
+    """Maps values from `low` to `high` onto a chart's units from `start` to `end`."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def __call__(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(self.start + share * (self.end - self.start), 1)
+
+
+def _ticks(largest: float) -> list[float]:
+    """Round values from 0 that reach `largest` in at most five steps."""
+    step = round_step_above((largest or 1) / 5)
+    return [step * n for n in range(max(1, math.ceil(largest / step)) + 1)]
+
+
+def _number(value: float | None, decimals: int = 0) -> str:
+    return "" if value is None else f"{value:,.{decimals}f}"
+
+
+def _error(count: int | None, true: int | None) -> str:
+    return "" if count is None or not true else _percent(count / true - 1, "+")
+
+
+def _percent(share: float, sign: str = "") -> str:
+    return f"{share:{sign}.1%}".replace("-", "−")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("paddycount.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(
+    number=_number,
+    error=_error,
+    percent=_percent,
+    counted=_counted,
+    round_step=round_step_above,
+    sentence=lambda text: text[:1].upper() + text[1:],
+)
+_templates.globals.update(Axis=_Axis, ticks=_ticks, version=__version__)
