@@ -17,10 +17,14 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(*command):
-    """Wall time from the process's start to its end, and its peak resident memory (on Linux)."""
+def measure(*command, meanwhile=lambda process: None):
+    """Wall time from the process's start to its end, and its peak resident memory (on Linux).
+
+    Linux starts that peak at the caller's own, so the caller must stay small.
+    """
     start = time.perf_counter()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        meanwhile(process)
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

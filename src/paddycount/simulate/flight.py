@@ -66,13 +66,28 @@ def write_flight(
         pixels, seen = trial.look(rng, camera, sway_m)
 
         fix = position + position_bias + rng.normal(0, _RTK_JITTER if rtk else _GPS_JITTER)
-        exif = _exif(fix, _TAKE_OFF + timedelta(seconds=2 * index), size_px, focal_mm)
-        xmp = _xmp(fix, heading_deg, camera, rtk)
-        path = folder / f"DJI_{index + 1:04}.JPG"
-        with replacing(path) as partial:
-            Image.fromarray(pixels).save(partial, "JPEG", quality=92, exif=exif, xmp=xmp)
+        path = write_photo(folder, index, pixels, camera, fix, heading_deg, rtk)
         photos.append(SimulatedPhoto(path, camera, seen.panicles, seen.boxes))
     return photos
+
+
+def write_photo(
+    folder: Path,
+    index: int,
+    pixels: Array,
+    camera: Pinhole,
+    fix: Array,
+    heading_deg: float,
+    rtk: bool,
+) -> Path:
+    """A flight's photo of this index, tagged as taken at `fix`: east, north and up in metres."""
+    focal_mm = round(camera.focal_px / camera.size[0] * _SENSOR_WIDTH_MM, 3)
+    exif = _exif(fix, _TAKE_OFF + timedelta(seconds=2 * index), camera.size, focal_mm)
+    xmp = _xmp(fix, heading_deg, camera, rtk)
+    path = folder / f"DJI_{index + 1:04}.JPG"
+    with replacing(path) as partial:
+        Image.fromarray(pixels).save(partial, "JPEG", quality=92, exif=exif, xmp=xmp)
+    return path
 
 
 def _waypoints(trial: Trial, frame_m: Array, overlap: float) -> list[tuple[Array, float]]:
