@@ -36,8 +36,8 @@ def prepare(data_yaml):
     model = ultralytics.YOLO("yolo11n.yaml")
     model.train(
         data=data_yaml, epochs=8, imgsz=256, batch=8, nbs=8, optimizer="AdamW", lr0=0.002,
-        warmup_epochs=0, device="cpu", amp=False, val=False, plots=False, project=WORK, name="train",
-        exist_ok=True,
+        warmup_epochs=0, device="cpu", amp=False, val=False, plots=False, project=WORK,
+        name="train", exist_ok=True,
     )  # fmt: skip
     ultralytics.YOLO(WEIGHTS).export(
         format="openvino", int8=True, data=data_yaml, imgsz=QUARTER_FRAME, fraction=0.3

@@ -19,8 +19,7 @@ def sides(boxes: Boxes) -> NDArray[np.float32]:
 
 
 def areas(boxes: Boxes) -> NDArray[np.float32]:
-    extent = sides(boxes)
-    return extent[..., 0] * extent[..., 1]
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
 def from_centres(centre_size: NDArray[Any]) -> Boxes:
@@ -35,8 +34,12 @@ def clip(boxes: Boxes, width: float, height: float) -> Boxes:
 
 def iou(a: Boxes, b: Boxes) -> NDArray[np.float32]:
     """Intersection over union, broadcast: pass `a[:, None]` for all pairs."""
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
-    overlap = shared[..., 0] * shared[..., 1]
+    # Column by column: NumPy is several times slower on rows of two.
+    width, height = (
+        np.maximum(np.minimum(a[..., far], b[..., far]) - np.maximum(a[..., near], b[..., near]), 0)
+        for near, far in ((0, 2), (1, 3))
+    )
+    overlap = width * height
     return np.asarray(overlap / np.maximum(areas(a) + areas(b) - overlap, 1e-9))
 
 

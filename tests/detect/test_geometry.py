@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paddycount.boxes import Detections
-from paddycount.detect.suppression import suppress
+from paddycount.detect.suppression import suppress, thin_runs
 from paddycount.detect.tiling import split_axis
 from paddycount.detect.zoom import snap
 
@@ -35,6 +35,13 @@ def test_suppression_equals_opencv(seed, count, least_iou):
         Detections(np.float32(np.hstack([corners, corners + sides])), scores), least_iou
     )
     assert kept.scores.tolist() == scores[expected].tolist()
+
+
+def test_thinning_keeps_the_best_of_each_run():
+    lefts = np.float32([0, 1, 2, 3, 50, 51, 90])
+    boxes = np.column_stack([lefts, 0 * lefts, lefts + 20, 0 * lefts + 20])
+    found = thin_runs(Detections(boxes, np.float32([0.2, 0.5, 0.9, 0.4, 0.3, 0.3, 0.1])))
+    assert found.boxes[:, 0].tolist() == [2, 50, 90]
 
 
 def test_a_small_panicle_inside_a_large_box_stays():

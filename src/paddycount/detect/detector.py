@@ -11,7 +11,7 @@ from paddycount import boxes as box_math
 from paddycount.boxes import Detections
 from paddycount.detect.model import Model
 from paddycount.detect.runtime import Runtime, fastest_runtime, usable_cores
-from paddycount.detect.suppression import suppress
+from paddycount.detect.suppression import suppress, thin_runs
 from paddycount.detect.tiling import PADDING_GREY, Tile, pad_to_grid, plan_tiles
 from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
 from paddycount.imagery.raster import Raster, Size
@@ -74,9 +74,8 @@ class Detector:
         found = Detections(
             box_math.clip(box_math.from_centres(rows[:, :4]), width, height), rows[:, 4]
         )
-        found = suppress(
-            found[box_math.sides(found.boxes).min(1) >= 1], self.settings.suppression_iou
-        )
+        found = suppress(thin_runs(found), self.settings.suppression_iou)
+        found = found[box_math.sides(found.boxes).min(1) >= 1]
 
         centres, origin = box_math.centres(found.boxes), np.array(tile.window[:2], np.float32)
         low, high = tile.core[:2] - origin - _SEAM_SLACK_PX, tile.core[2:] - origin + _SEAM_SLACK_PX

@@ -25,7 +25,7 @@ class Settings:
     arch: str
     threshold: float  # the least score that is counted
     suppression_iou: float = 0.5
-    tile_px: int = 1024
+    tile_px: int = 1408
     margin_px: int = 64  # of context round a tile's core
     working_gsd_mm: float | None = None  # unknown if the training images' scale was not given
     # With no scale to go by, images are seen at `usual_zoom`, unless the canopy would then look
@@ -49,7 +49,7 @@ class Settings:
     @staticmethod
     def for_arch(arch: str) -> "Settings":
         """Attention and group normalisation read the whole tile, so their tiles are smaller."""
-        return Settings(arch, threshold=0.25, tile_px=1024 if arch == "swift" else 640)
+        return Settings(arch, threshold=0.25, tile_px=1408 if arch == "swift" else 640)
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})

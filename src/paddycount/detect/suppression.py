@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from paddycount.boxes import Boxes, Detections, centres, iou, sides
 
 Indices = NDArray[np.intp]
+_ALIKE_IOU = 0.7
 
 
 def overlapping_pairs(boxes: Boxes, least_iou: float) -> tuple[Indices, Indices]:
@@ -61,4 +62,18 @@ def suppress(found: Detections, least_iou: float) -> Detections:
         kept[worse[~contested[better]]] = False
         both_left = kept[better] & kept[worse]
         better, worse = better[both_left], worse[both_left]
+    return found[kept]
+
+
+def thin_runs(found: Detections) -> Detections:
+    """Drop each box that nearly equals a better one just before or after it.
+
+    A row of anchors across a panicle gives much the same box. Suppression would drop those too,
+    but only after comparing them all in pairs.
+    """
+    alike = iou(found.boxes[:-1], found.boxes[1:]) > _ALIKE_IOU
+    rising = found.scores[:-1] < found.scores[1:]
+    kept = np.ones(len(found), np.bool_)
+    kept[:-1] &= ~(alike & rising)
+    kept[1:] &= ~(alike & ~rising)
     return found[kept]
