@@ -1,5 +1,9 @@
 """What the shipped models' cards say, apart from the figures that the recipe measures."""
 
+SUMMARIES = {
+    "swift": "A network of plain convolutions that finds rice panicles from heading to ripening.",
+    "cblp": "CBLP-YOLO11n, trained to find rice panicles from heading to ripening.",
+}
 DATA = [
     "Drone frames and panicle masks: Xiao et al. 2023, Comput. Electron. Agric. 207:107754; "
     "github.com/rooooolin/wsff. No licence stated; the authors ask users to cite the paper.",
@@ -29,5 +33,5 @@ FAILS = [
 ]
 
 
-def card(summary: str) -> dict[str, object]:
-    return {"summary": summary, "fails": FAILS, "data": DATA, "terms": TERMS}
+def card(arch: str) -> dict[str, object]:
+    return {"summary": SUMMARIES[arch], "fails": FAILS, "data": DATA, "terms": TERMS}

@@ -54,13 +54,17 @@ def rice_figures(path: Path, data: Path) -> dict[str, float]:
     return own | {"map50": round(boxed["map50"], 3)}
 
 
-def ship(arch: str, network: Network, summary: str, sources: list[Source], data: Path) -> Model:
-    settings = replace(
+def settings_for(arch: str) -> Settings:
+    return replace(
         Settings.for_arch(arch),
         suppression_iou=SUPPRESSION_IOU,
         working_gsd_mm=WORKING_GSD_MM,
-        card=card(summary),
+        card=card(arch),
     )
+
+
+def ship(arch: str, network: Network, sources: list[Source], data: Path) -> Model:
+    settings = settings_for(arch)
     unfinished, images = draft(network, settings), read_dataset(data / "rice-boxes").split("val")
     zooms = [Detector(unfinished).find_zoom(open_photo(image.path)) for image in images]
     threshold = unbiased_threshold(unfinished, data)

@@ -25,7 +25,7 @@ def demo(out: str | os.PathLike[str] = "demo") -> Run:
     inputs.mkdir(parents=True, exist_ok=True)
 
     trial = plant_trial(seed=2, ranges=2, columns=4, tillers_per_m2=(90, 230))
-    mosaic = write_mosaic(trial, inputs / "mosaic.tif")
+    mosaic = write_mosaic(trial, inputs / "simulated.tif")
     write_plot_file(trial, inputs / "plots.geojson")
     count(mosaic.path, folder, plots=inputs / "plots.geojson")
     return rewrite(folder.absolute(), Truth(total=len(mosaic.boxes), plots=mosaic.plot_counts))

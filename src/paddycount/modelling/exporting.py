@@ -22,7 +22,7 @@ from paddycount.errors import InputError, UsageError, needs_extra
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import ArrayRaster
 from paddycount.labels.metrics import Scores, score
-from paddycount.labels.reading import read_dataset
+from paddycount.labels.reading import read_dataset, without_damaged
 from paddycount.modelling.evaluation import MAP_FLOOR
 from paddycount.modelling.quantising import compared, keeps_accuracy, quantise
 from paddycount.modelling.samples import load_samples
@@ -77,7 +77,7 @@ class _Exporter:
         self.samples = _scenes() if data is None else self._labelled(Path(data))
 
     def _labelled(self, data: Path) -> list[Sample]:
-        dataset = read_dataset(data)
+        dataset = without_damaged(read_dataset(data))
         images = dataset.split(dataset.scored_split)[:_MOST_IMAGES]
         detector = Detector(self.model)
         zooms = [detector.find_zoom(open_photo(image.path)) for image in images]

@@ -66,7 +66,7 @@ class DEConv(nn.Module):
         signs = central.new_tensor([1, 0, -1])
         kernel = (
             self.ordinary.weight
-            + (central + angular).unflatten(2, (3, 3))
+            + (central + angular).view_as(self.ordinary.weight)
             + self.horizontal.weight[..., :, None] * signs
             + self.vertical.weight[..., None, :] * signs[:, None]
         )

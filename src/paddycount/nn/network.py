@@ -117,7 +117,7 @@ def count_parameters(network: Network) -> int:
 def count_flops(network: Network, side: int = 640) -> int:
     """Twice the multiply-accumulates of the convolutions and the decoding means."""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        anchors = network(torch.zeros(1, 3, side, side)).shape[2]
+        anchors: int = network(torch.zeros(1, 3, side, side)).shape[2]
     convolutions: int = counter.get_flop_counts()["Global"][torch.ops.aten.convolution]
     return convolutions + 2 * anchors * 4 * BINS
 

@@ -34,7 +34,7 @@ def visible_boxes(boxes: Boxes, size: Size) -> Boxes:
     """Clip to the image, and drop slivers that no longer show a panicle."""
     clipped = box_math.clip(boxes, *size)
     enough = box_math.areas(clipped) > 0.15 * box_math.areas(boxes)
-    return clipped[enough & (box_math.sides(clipped).min(1) >= 2)]
+    return clipped.compress(enough & (box_math.sides(clipped).min(1) >= 2), axis=0)
 
 
 def crop(sample: Sample, window: Window, size: Size) -> Sample:

@@ -59,7 +59,7 @@ class Learner(lightning.LightningModule):
             terms["mask"] = F.binary_cross_entropy_with_logits(
                 mask_logits, masks / 255, weight=(masks != MASK_UNKNOWN).float()
             )
-        loss = sum(self.recipe.gains.get(name, 0) * term for name, term in terms.items())
+        loss = torch.stack([self.recipe.gains.get(k, 0) * term for k, term in terms.items()]).sum()
         # Lightning averages accumulated batches; the paper's learning rate expects their sum.
         nominal_batch = self.recipe.batch * self.recipe.accumulate
         return {"loss": nominal_batch * loss} | {k: term.detach() for k, term in terms.items()}

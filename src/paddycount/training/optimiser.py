@@ -11,7 +11,7 @@ from paddycount.training.recipe import Recipe
 
 def has_fast_bfloat16() -> bool:
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.cpu._is_avx512_bf16_supported()
 
 
@@ -19,7 +19,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     """The matrix with its singular values moved near 1, by five Newton–Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
-    x = (matrix / (matrix.norm() + 1e-7)).to(torch.bfloat16 if has_fast_bfloat16() else None)
+    x: Tensor = (matrix / (matrix.norm() + 1e-7)).to(
+        torch.bfloat16 if has_fast_bfloat16() else None
+    )
     for _ in range(5):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
@@ -39,7 +41,7 @@ class KernelMuon(torch.optim.AdamW):
             if group.get("muon"):
                 for kernel in group["params"]:
                     self._step_kernel(kernel, group["lr"], group["weight_decay"])
-        super().step()  # type: ignore[no-untyped-call]
+        super().step()
         return loss
 
     @torch.no_grad()
