@@ -1,0 +1,123 @@
+"""The shipped models on simulated scenes that they never saw, and on real data where it is."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+import paddycount
+from paddycount.detect.detector import Detector
+from paddycount.detect.model import SHIPPED, load_model
+from paddycount.imagery.raster import ArrayRaster, Size, resize
+from paddycount.labels.metrics import score
+from paddycount.simulate.scene import random_scene
+
+SEEDS = range(7_000_000, 7_000_012)
+
+
+@cache
+def field():
+    """The first of the scenes that is well filled with panicles: 2.2 m square, at 1.7 mm/px."""
+    seed = next(seed for seed in SEEDS if len(random_scene(seed, 256, 1.7).boxes) > 25)
+    return random_scene(seed, 1312, 1.7)
+
+
+@pytest.fixture(scope="module", params=SHIPPED)
+def model(request):
+    return load_model(request.param)
+
+
+def count(model, pixels, zoom=1.0, **settings):
+    detector = Detector(replace(model, settings=replace(model.settings, **settings)))
+    raster = ArrayRaster(pixels)
+    return len(detector.detect(raster, zoom or detector.find_zoom(raster)).above(model.threshold))
+
+
+def test_it_finds_simulated_panicles(model):
+    scenes, detector = [random_scene(seed, 320, 1.7) for seed in SEEDS], Detector(model, floor=0.01)
+    found = [detector.detect(ArrayRaster(scene.pixels), 1.0) for scene in scenes]
+    scores = score(found, [scene.boxes for scene in scenes], model.threshold)
+    assert scores.figures()["map50"] > 0.55
+    assert scores.counted.sum() == pytest.approx(scores.true.sum(), rel=0.2)
+
+
+def test_moving_the_tile_grid_keeps_the_count(model):
+    pixels = field().pixels
+    counts = [count(model, pixels, tile_px=side) for side in (448, 640, 1024)]
+    assert min(counts) > 300 and max(counts) < 1.03 * min(counts)
+
+
+def test_padding_keeps_the_count(model):
+    quarters = [
+        field().pixels[y : y + 417, x : x + 417] for y in (0, 430, 860) for x in (0, 430, 860)
+    ]
+    padded = [np.pad(one, [(0, 160), (0, 160), (0, 0)], constant_values=114) for one in quarters]
+    bare, wide = (sum(count(model, one) for one in some) for some in (quarters, padded))
+    assert wide == pytest.approx(bare, rel=0.03)
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_resolution_does_not_change_the_count(model, factor):
+    pixels = field().pixels
+    resized = resize(pixels, Size(1312, 1312).zoomed(factor))
+    assert count(model, resized, None) == pytest.approx(count(model, pixels, None), rel=0.1)
+
+
+@pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (200, 180, 90), (40, 120, 40)])
+def test_a_blank_frame_holds_nothing(model, colour):
+    assert count(model, np.full((300, 400, 3), colour, np.uint8), None) == 0
+
+
+def test_scenes_with_no_panicle_count_next_to_nothing(model):
+    scenes = [random_scene(seed, 192, 3.5, open_rows=True) for seed in SEEDS]
+    scenes += [
+        s for seed in range(7_000_100, 7_000_140) if not (s := random_scene(seed, 192)).has_crop
+    ]
+    counts = [count(model, scene.pixels, None) for scene in scenes if not scene.mask.any()]
+    assert len(counts) > 8 and np.mean(counts) <= 1
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 500), (40, 40)])
+def test_tiny_images_are_counted(model, size):
+    assert count(model, np.full((*size, 3), 90, np.uint8), None) == 0
+
+
+@pytest.mark.parametrize("content", [b"", b"\x80\x04cos\nsystem\n.", b"<net><layers/></net>"])
+def test_a_file_that_is_no_model_is_refused(tmp_path, content):
+    (tmp_path / "strange.onnx").write_bytes(content)
+    with pytest.raises(paddycount.InputError, match=r"strange\.onnx"):
+        load_model(tmp_path / "strange.onnx")
+
+
+def test_a_model_of_a_later_format_says_so(tmp_path):
+    (tmp_path / "new.onnx").write_bytes(load_model().onnx.replace(b'"format": 1', b'"format": 9'))
+    with pytest.raises(paddycount.InputError, match="newer paddycount"):
+        load_model(tmp_path / "new.onnx")
+
+
+def test_counting_needs_no_torch_and_opens_no_connection(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.jpg"), random_scene(SEEDS[0], 256).pixels[..., ::-1])
+    script = """
+import os, sys
+for name in ("CI", "OPENVINO_TELEMETRY_OPTOUT"):  # either would hide telemetry
+    os.environ.pop(name, None)
+sys.addaudithook(lambda event, _: event.startswith(("socket.", "urllib.")) and os._exit(9))
+import paddycount
+paddycount.count(sys.argv[1] + "/a.jpg", sys.argv[1] + "/run")
+assert not {"torch", "openvino_telemetry", "onnxruntime"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, timeout=120)
+
+
+def test_real_rice(model, shared_data, tmp_path):
+    folders = [shared_data / "rice-frames/val", shared_data / "rice-season/val"]
+    paddycount.count(folders, tmp_path, model=model.name)
+    scorer = [sys.executable, shared_data.parent / "tools/score_rice.py"]
+    figures = json.loads(subprocess.check_output([*scorer, tmp_path / "detections.csv"]))
+    assert figures["f1"] >= 0.8 and figures["boxes_on_mask"] >= 0.9
+    assert figures["count_error"] <= 0.13
