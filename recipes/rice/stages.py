@@ -48,13 +48,12 @@ RICE = {
     "simulated": 21,
 }
 SWIFT_RICE = Stage("swift-rice", 2000, RICE, Recipe(batch=16, learning_rate=0.002, seed=1))
-SWIFT_TAUGHT = Stage(
-    "swift-taught",
-    700,
-    RICE | {"season": 16, "taught season": 15, "frames": 12, "taught frames": 12},
-    Recipe(batch=16, learning_rate=0.0008, seed=2),
-)
 CBLP_RICE = Stage("cblp-rice", 800, RICE, Recipe(batch=12, learning_rate=0.0015, seed=1))
+TAUGHT = RICE | {"season": 23, "taught season": 7, "frames": 17, "taught frames": 9}
+SWIFT_TAUGHT = Stage(
+    "swift-taught", 1200, TAUGHT, Recipe(batch=16, learning_rate=0.001, size_power=0.6, seed=2)
+)
+CBLP_TAUGHT = Stage("cblp-taught", 500, TAUGHT, replace(SWIFT_TAUGHT.recipe, batch=12))
 
 
 @dataclass(frozen=True)

@@ -40,10 +40,13 @@ def averaged_over_views(runtime: Runtime, pixels: Pixels) -> Detections:
 
 
 def taught(network: Network, threshold: float, data: Path, folder: str) -> list[Sample]:
-    """The folder's train images from heading on, with the teacher's boxes."""
+    """The folder's train images, with the teacher's boxes.
+
+    Those before the milk stage are left out: there the teacher passes on its false panicles.
+    """
     runtime, samples = OpenVino(to_onnx(network), 1), []
     for path in sorted(data.glob(f"{folder}/train/*.jpg")):
-        if "jointing" not in path.name:
+        if not path.stem.endswith(("jointing", "heading")):
             image = sources.whole_image(data, str(path.relative_to(data)))
             size = Size(*image.pixels.shape[1::-1])
             zoomed = crop(image, Window(0, 0, *size), size.zoomed(image.zoom))

@@ -49,8 +49,10 @@ def swift(shop: stages.Workshop) -> None:
 
 def cblp(shop: stages.Workshop) -> None:
     broad = shop.run(stages.CBLP_BROAD, lambda: build_network("cblp"))
-    network = shop.run(stages.CBLP_RICE, lambda: broad)
-    ship("cblp", network, shop.sources(stages.CBLP_RICE), shop.data)
+    on_rice = shop.run(stages.CBLP_RICE, lambda: broad)
+    teach(shop)
+    network = shop.run(stages.CBLP_TAUGHT, lambda: on_rice)
+    ship("cblp", network, shop.sources(stages.CBLP_TAUGHT), shop.data)
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ class Learner(lightning.LightningModule):
         self.average = copy.deepcopy(network).requires_grad_(False).eval()
         # Where samples have masks, the stride-8 features also learn them, at stride 2.
         self.mask_head = nn.Sequential(nn.Conv2d(64, 16, 1), nn.PixelShuffle(4))
-        self.detection_loss = DetectionLoss(recipe.loss, recipe.assignment)
+        self.detection_loss = DetectionLoss(recipe.loss, recipe.assignment, recipe.size_power)
         self.sources, self.recipe, self.budget = sources, recipe, budget
         self.batches_done, self.seconds, self.spent = 0, 0.0, 0.0
 

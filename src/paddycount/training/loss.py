@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from paddycount.nn.heads import BINS
 from paddycount.nn.network import Prediction
 from paddycount.training.assignment import assign
-from paddycount.training.box_losses import BoxLoss
+from paddycount.training.box_losses import BoxLoss, area
 from paddycount.training.recipe import Assignment
 
 
@@ -19,9 +19,9 @@ def distribution_focal(edge_logits: Tensor, reach: Tensor) -> Tensor:
 
 
 class DetectionLoss(nn.Module):
-    def __init__(self, box_loss: str, assignment: Assignment) -> None:
+    def __init__(self, box_loss: str, assignment: Assignment, size_power: float = 0) -> None:
         super().__init__()
-        self.assignment = assignment
+        self.assignment, self.size_power = assignment, size_power
         self.box_loss = BoxLoss(box_loss)
 
     def forward(
@@ -33,7 +33,11 @@ class DetectionLoss(nn.Module):
 
         logits = prediction.class_logits.float()
         targets = torch.zeros_like(logits).index_put_((image, anchor), target)
-        class_loss = F.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+        sides = area(boxes[truth, 2:] - boxes[truth, :2]).sqrt()
+        odds = torch.ones_like(logits).index_put_((image, anchor), (sides / 24) ** self.size_power)
+        class_loss = F.binary_cross_entropy_with_logits(
+            logits, targets, pos_weight=odds, reduction="sum"
+        )
 
         edge_logits, predicted = prediction.at(image, anchor)
         anchors, true = prediction.anchors.T[anchor], boxes[truth]

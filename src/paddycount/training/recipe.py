@@ -55,6 +55,7 @@ class Recipe:
     warmup: float = 0.03  # share of the budget
     loss: str = "piouv2"
     assignment: Assignment = Assignment()
+    size_power: float = 0  # a box's odds are scaled by its side to this power, about 24 px
     gains: dict[str, float] = field(
         default_factory=lambda: {"box": 5.0, "class": 1.0, "dfl": 1.0, "mask": 3.0}
     )
