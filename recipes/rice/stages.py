@@ -51,9 +51,20 @@ SWIFT_RICE = Stage("swift-rice", 2000, RICE, Recipe(batch=16, learning_rate=0.00
 CBLP_RICE = Stage("cblp-rice", 800, RICE, Recipe(batch=12, learning_rate=0.0015, seed=1))
 TAUGHT = RICE | {"season": 23, "taught season": 7, "frames": 17, "taught frames": 9}
 SWIFT_TAUGHT = Stage(
-    "swift-taught", 1200, TAUGHT, Recipe(batch=16, learning_rate=0.001, size_power=0.6, seed=2)
+    "swift-taught",
+    2600,
+    TAUGHT,
+    Recipe(
+        batch=16,
+        learning_rate=0.0016,
+        size_power=0.4,
+        augmentation=Augmentation(zoom=(0.72, 1.45)),
+        seed=2,
+    ),
 )
-CBLP_TAUGHT = Stage("cblp-taught", 500, TAUGHT, replace(SWIFT_TAUGHT.recipe, batch=12))
+CBLP_TAUGHT = Stage(
+    "cblp-taught", 500, TAUGHT, Recipe(batch=12, learning_rate=0.001, size_power=0.6, seed=2)
+)
 
 
 @dataclass(frozen=True)

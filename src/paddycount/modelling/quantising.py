@@ -31,9 +31,11 @@ def quantise(graph: bytes, sources: Sequence[Source]) -> bytes:
             nncf.Dataset(inputs),
             subset_size=len(inputs),
             ignored_scope=nncf.IgnoredScope(patterns=["^/(?!pyramid/|head/)"], validate=False),
-            # Weights of 7 bits: with 8, processors that lack VNNI saturate their sums.
             advanced_parameters=nncf.AdvancedQuantizationParameters(
-                overflow_fix=nncf.OverflowFix.ENABLE
+                # Weights of 7 bits: with 8, processors that lack VNNI saturate their sums.
+                overflow_fix=nncf.OverflowFix.ENABLE,
+                # The correction shifts these networks' scores, and doubles their false panicles.
+                disable_bias_correction=True,
             ),
         )
     return bytes(quantised.SerializeToString())
