@@ -37,6 +37,9 @@ def test_a_split_with_no_whole_image_is_named(data):
 def test_train_learns_from_the_rest_and_exits_1(data, tmp_path, monkeypatch):
     learnt = []
 
+    # Loaded before `train` is replaced, or it would keep the stand-in for later tests.
+    import_module("paddycount.review.adapting")
+
     def train(dataset, out, **options):
         learnt.append([image.path.name for image in dataset.split("all")])
         return load_model()

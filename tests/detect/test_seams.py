@@ -22,6 +22,7 @@ def red_blobs(images):
 
 def boxes_found(size, boxes, zoom=1.0, tile_px=256):
     pixels = np.zeros((size[1], size[0], 3), np.uint8)
+    pixels[..., 1] = np.random.default_rng(0).integers(60, 120, pixels.shape[:2])
     for left, top, right, bottom in boxes:
         pixels[top:bottom, left:right, 0] = 255
     model = Model("blobs", Path(), b"", Settings("swift", 0.5, tile_px=tile_px, margin_px=32))

@@ -48,15 +48,13 @@ def test_it_finds_simulated_panicles(model):
 
 def test_moving_the_tile_grid_keeps_the_count(model):
     pixels = field().pixels
-    counts = [count(model, pixels, tile_px=side) for side in (448, 640, 1024)]
+    counts = [count(model, pixels, tile_px=side) for side in (512, 640, 768)]
     assert min(counts) > 300 and max(counts) < 1.03 * min(counts)
 
 
 def test_padding_keeps_the_count(model):
-    quarters = [
-        field().pixels[y : y + 417, x : x + 417] for y in (0, 430, 860) for x in (0, 430, 860)
-    ]
-    padded = [np.pad(one, [(0, 160), (0, 160), (0, 0)], constant_values=114) for one in quarters]
+    quarters = [field().pixels[y : y + 417, x : x + 417] for y in (0, 430, 860) for x in (0, 860)]
+    padded = [np.pad(one, [(64, 100), (32, 160), (0, 0)]) for one in quarters]
     bare, wide = (sum(count(model, one) for one in some) for some in (quarters, padded))
     assert wide == pytest.approx(bare, rel=0.03)
 

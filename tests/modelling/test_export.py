@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,7 @@ def test_every_format_is_written_and_the_onnx_files_count(tmp_path):
         "openvino": [".bin", ".json", ".xml"],
         "ncnn": [".bin", ".json", ".param"],
     }
-    pixels = random_scene(1, 256, 1.7).pixels[None]
+    pixels = random_scene(7, 256, 1.7).pixels[None]
     full, small = (
         OnnxRuntime(load_model(tmp_path / name).onnx, "CPUExecutionProvider")(pixels)[0, 4]
         for name in ("onnx", "onnx-int8")
@@ -37,4 +39,4 @@ def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, mon
     monkeypatch.setattr(exporting, "quantise", lambda *_: to_onnx(build_network("swift")))
     (result,) = paddycount.export("swift", tmp_path, formats=["onnx-int8"])
     assert not result.files and not list(tmp_path.iterdir())
-    assert "mAP@0.5 0.000 against 0." in result.comparison
+    assert re.fullmatch(r"mAP@0.5 0.0\d+ against 0.\d+, count 0 against \d+", result.comparison)

@@ -12,9 +12,15 @@ from paddycount.boxes import Detections
 from paddycount.detect.model import Model
 from paddycount.detect.runtime import Runtime, fastest_runtime, usable_cores
 from paddycount.detect.suppression import suppress, thin_runs
-from paddycount.detect.tiling import PADDING_GREY, Tile, pad_to_grid, plan_tiles
+from paddycount.detect.tiling import (
+    PADDING_GREY,
+    Tile,
+    pad_to_grid,
+    plan_tiles,
+    without_blank_borders,
+)
 from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
-from paddycount.imagery.raster import Raster, Size
+from paddycount.imagery.raster import Pixels, Raster, Size
 
 # Two tiles place a panicle a little differently, so each keeps what lies just past its core.
 _SEAM_SLACK_PX = 6
@@ -68,15 +74,7 @@ class Detector:
         pixels, valid = patch
         if valid is not None:
             pixels = np.where(valid[..., None], pixels, np.uint8(PADDING_GREY))
-        output = self.warm_up()(pad_to_grid(pixels)[None])[0]
-        rows = output[:, output[4] >= self.floor].T
-        height, width = pixels.shape[:2]
-        found = Detections(
-            box_math.clip(box_math.from_centres(rows[:, :4]), width, height), rows[:, 4]
-        )
-        found = suppress(thin_runs(found), self.settings.suppression_iou)
-        found = found[box_math.sides(found.boxes).min(1) >= 1]
-
+        found = self._find(pixels)
         centres, origin = box_math.centres(found.boxes), np.array(tile.window[:2], np.float32)
         low, high = tile.core[:2] - origin - _SEAM_SLACK_PX, tile.core[2:] - origin + _SEAM_SLACK_PX
         owned = ((centres >= low) & (centres < high)).all(1)
@@ -85,6 +83,17 @@ class Detector:
         to_full_size = np.divide(raster.size, raster.size.zoomed(zoom), dtype=np.float32)
         boxes = (found.boxes[owned] + np.tile(origin, 2)) * np.tile(to_full_size, 2)
         return Detections(box_math.clip(boxes, *raster.size), found.scores[owned])
+
+    def _find(self, pixels: Pixels) -> Detections:
+        seen = without_blank_borders(pixels)
+        if not pixels[seen.slices].size:
+            return Detections.join([])
+        output = self.warm_up()(pad_to_grid(pixels[seen.slices])[None])[0]
+        rows = output[:, output[4] >= self.floor].T
+        boxes = box_math.from_centres(rows[:, :4]) + np.array(seen[:2] * 2, np.float32)
+        found = Detections(box_math.clip(boxes, seen.right, seen.bottom), rows[:, 4])
+        found = suppress(thin_runs(found), self.settings.suppression_iou)
+        return found[box_math.sides(found.boxes).min(1) >= 1]
 
     def merge(self, parts: Iterable[Detections]) -> Detections:
         """Join tiles' boxes. Only those near a tile's rim can be twins, and are compared."""

@@ -53,3 +53,21 @@ def pad_to_grid(pixels: Pixels) -> Pixels:
         pixels, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=[PADDING_GREY] * 3
     )
     return np.asarray(padded, np.uint8)
+
+
+def without_blank_borders(pixels: Pixels) -> Window:
+    """What is left when bands of one colour are cut from the sides; it starts on the grid.
+
+    Group normalisation reads the whole tile, so blank margins would raise the scores elsewhere.
+    """
+    top, bottom = _varied_span(pixels)
+    left, right = _varied_span(pixels[top:bottom].swapaxes(0, 1)) if top < bottom else (0, 0)
+    return Window(left - left % GRID_PX, top - top % GRID_PX, right, bottom)
+
+
+def _varied_span(lines: Pixels) -> tuple[int, int]:
+    """From the first to past the last line that holds more than one colour."""
+    if (lines[0] != lines[0, 0]).any() and (lines[-1] != lines[-1, 0]).any():
+        return 0, len(lines)
+    varied = np.flatnonzero((lines != lines[:, :1]).any((1, 2)))
+    return (int(varied[0]), int(varied[-1]) + 1) if len(varied) else (0, 0)
