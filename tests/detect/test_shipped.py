@@ -47,8 +47,8 @@ def test_it_finds_simulated_panicles(model):
 
 
 def test_moving_the_tile_grid_keeps_the_count(model):
-    pixels = field().pixels
-    counts = [count(model, pixels, tile_px=side) for side in (512, 640, 768)]
+    moved = [np.pad(field().pixels, [(px, 0), (px, 0), (0, 0)]) for px in (0, 128, 288)]
+    counts = [count(model, pixels, tile_px=640) for pixels in moved]
     assert min(counts) > 300 and max(counts) < 1.03 * min(counts)
 
 

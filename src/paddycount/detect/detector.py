@@ -74,7 +74,7 @@ class Detector:
         pixels, valid = patch
         if valid is not None:
             pixels = np.where(valid[..., None], pixels, np.uint8(PADDING_GREY))
-        found = self._find(pixels)
+        found = self._boxes_in(pixels)
         centres, origin = box_math.centres(found.boxes), np.array(tile.window[:2], np.float32)
         low, high = tile.core[:2] - origin - _SEAM_SLACK_PX, tile.core[2:] - origin + _SEAM_SLACK_PX
         owned = ((centres >= low) & (centres < high)).all(1)
@@ -84,7 +84,7 @@ class Detector:
         boxes = (found.boxes[owned] + np.tile(origin, 2)) * np.tile(to_full_size, 2)
         return Detections(box_math.clip(boxes, *raster.size), found.scores[owned])
 
-    def _find(self, pixels: Pixels) -> Detections:
+    def _boxes_in(self, pixels: Pixels) -> Detections:
         seen = without_blank_borders(pixels)
         if not pixels[seen.slices].size:
             return Detections.join([])
