@@ -61,7 +61,7 @@ def without_blank_borders(pixels: Pixels) -> Window:
     Group normalisation reads the whole tile, so blank margins would raise the scores elsewhere.
     """
     top, bottom = _varied_span(pixels)
-    left, right = _varied_span(pixels[top:bottom].swapaxes(0, 1)) if top < bottom else (0, 0)
+    left, right = _varied_span(pixels.swapaxes(0, 1))
     return Window(left - left % GRID_PX, top - top % GRID_PX, right, bottom)
 
 
