@@ -21,7 +21,7 @@ from paddycount.nn.network import Network
 from paddycount.training.batches import Source
 from paddycount.training.model_file import write_graph
 
-SUPPRESSION_IOU = 0.4  # counts better than 0.5, at a small cost in mAP
+SUPPRESSION_IOU = 0.45  # counts a little better than 0.5
 
 
 def unbiased_threshold(model: Model, data: Path) -> float:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import sources
-from shipping import SUPPRESSION_IOU
 
 from paddycount import boxes as box_math
 from paddycount.boxes import Detections
@@ -18,6 +17,7 @@ from paddycount.training.augment import Sample, crop
 from paddycount.training.onnx_export import to_onnx
 
 STRIDE = 8
+SUPPRESSION_IOU = 0.4
 
 
 def averaged_over_views(runtime: Runtime, pixels: Pixels) -> Detections:

@@ -44,6 +44,11 @@ def test_thinning_keeps_the_best_of_each_run():
     assert found.boxes[:, 0].tolist() == [2, 50, 90]
 
 
+def test_a_kept_box_is_the_mean_of_its_twins_by_score():
+    found = Detections(np.float32([[0, 0, 20, 20], [3, 0, 23, 20]]), np.float32([0.8, 0.4]))
+    assert suppress(found, 0.4).boxes.tolist() == [pytest.approx([1, 0, 21, 20])]
+
+
 def test_a_small_panicle_inside_a_large_box_stays():
     found = Detections(np.float32([[0, 0, 80, 80], [30, 30, 50, 50]]), np.float32([0.9, 0.4]))
     assert len(suppress(found, 0.5)) == 2

@@ -7,10 +7,11 @@ from paddycount.boxes import Boxes, Detections, centres, iou, sides
 
 Indices = NDArray[np.intp]
 _ALIKE_IOU = 0.7
+_VOTING_IOU = 0.55
 
 
 def overlapping_pairs(boxes: Boxes, least_iou: float) -> tuple[Indices, Indices]:
-    """Every (i, j), i ≠ j, whose IoU is over `least_iou`, at least once.
+    """Every (i, j), i ≠ j, whose IoU is over `least_iou`, once.
 
     Along each axis, such boxes' centres are within r = side · (1 − t) / 2t of each other, for
     either box's side. Centres are sorted into horizontal bands, and each box searches the runs
@@ -33,7 +34,9 @@ def overlapping_pairs(boxes: Boxes, least_iou: float) -> tuple[Indices, Indices]
     last = np.searchsorted(sorted_keys, middle + reach[seeker, 0], "right")
     search, found = _ranges(first, last)
     i, j = seeker[search], order[found]
-    close = (i != j) & (iou(boxes.take(i, 0), boxes.take(j, 0)) > least_iou)
+    # Two boxes with one key would each find the other.
+    close = (i != j) & ((keys[i] != keys[j]) | (i < j))
+    close &= iou(boxes.take(i, 0), boxes.take(j, 0)) > least_iou
     return i[close], j[close]
 
 
@@ -45,7 +48,7 @@ def _ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
 
 
 def suppress(found: Detections, least_iou: float) -> Detections:
-    """Greedy suppression, best score first.
+    """Greedy suppression, best score first. A box that stays moves to the mean of its near twins.
 
     Only IoU decides, so a small panicle inside a large one's box stays.
     """
@@ -54,6 +57,7 @@ def suppress(found: Detections, least_iou: float) -> Detections:
     found = found[np.argsort(-found.scores, kind="stable")]
     i, j = overlapping_pairs(found.boxes, least_iou)
     better, worse = np.minimum(i, j), np.maximum(i, j)
+    boxes = _voted(found, better, worse)
     kept = np.ones(len(found), np.bool_)
     while len(better):
         # A box with no better rival left is settled, and removes its own rivals.
@@ -62,7 +66,16 @@ def suppress(found: Detections, least_iou: float) -> Detections:
         kept[worse[~contested[better]]] = False
         both_left = kept[better] & kept[worse]
         better, worse = better[both_left], worse[both_left]
-    return found[kept]
+    return Detections(boxes, found.scores)[kept]
+
+
+def _voted(found: Detections, better: Indices, worse: Indices) -> Boxes:
+    """Each box averaged, by score, with the worse ones that overlap it closely."""
+    own, other = found.boxes.take(better, 0), found.boxes.take(worse, 0)
+    votes = found.scores[worse] * (iou(own, other) > _VOTING_IOU)
+    totals = found.scores + np.bincount(better, votes, len(found))
+    pulls = [np.bincount(better, votes * gap, len(found)) / totals for gap in (other - own).T]
+    return found.boxes + np.column_stack(pulls).astype(np.float32)
 
 
 def thin_runs(found: Detections) -> Detections:
