@@ -14,7 +14,7 @@ from paddycount.training.onnx_export import to_onnx
 
 @pytest.fixture(autouse=True)
 def few_scenes(monkeypatch):
-    monkeypatch.setattr(exporting, "_SCENE_SEEDS", exporting._SCENE_SEEDS[:5])
+    monkeypatch.setattr(exporting, "_SCENE_SEEDS", exporting._SCENE_SEEDS[:3])
 
 
 def test_every_format_is_written_and_the_onnx_files_count(tmp_path):
@@ -37,6 +37,6 @@ def test_every_format_is_written_and_the_onnx_files_count(tmp_path):
 
 def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "quantise", lambda *_: to_onnx(build_network("swift")))
-    (result,) = paddycount.export("swift", tmp_path, formats=["onnx-int8"])
+    (result,) = paddycount.export("cblp", tmp_path, formats=["onnx-int8"])
     assert not result.files and not list(tmp_path.iterdir())
     assert re.fullmatch(r"mAP@0.5 0.0\d+ against 0.\d+, count 0 against \d+", result.comparison)

@@ -26,7 +26,7 @@ def export(
         from paddycount.modelling import exporting
 
     results = exporting.export(model, out, formats=formats or exporting.FORMATS, data=data)
-    typer.echo(f"Compared with the float network on {data or 'simulated scenes'}:")
+    typer.echo(f"Compared with its source on {data or 'simulated scenes'}:")
     for result in results:
         outcome = f"written to {out / result.format}" if result.files else "REFUSED"
         typer.echo(f"  {result.format}: {outcome} ({result.comparison})")

@@ -4,9 +4,8 @@ import shutil
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
@@ -44,7 +43,7 @@ _MOST_IMAGES = 100
 class Exported:
     format: str
     files: list[Path]  # empty if it was refused
-    comparison: str  # its figures against the float network's
+    comparison: str  # its figures against its source's
 
 
 def export(
@@ -84,29 +83,32 @@ class _Exporter:
         return load_samples(images, zooms, Path(tempfile.gettempdir()))
 
     def export(self, name: str, folder: Path) -> Exported:
-        writers: dict[str, Callable[[Path], Runtime]] = {
-            "onnx": lambda to: self._write_onnx(to, self.graph, "float"),
-            "onnx-int8": lambda to: self._write_onnx(
-                to, quantise(self.graph, [Source(self.samples)]), "8-bit"
-            ),
-            "openvino": self._write_openvino,
-            "ncnn": self._write_ncnn,
-        }
+        # A model that is 8-bit already was calibrated on its own data, so it is passed on as it is.
+        is_8_bit = b"QuantizeLinear" in self.model.onnx
+        as_it_is = name == "openvino" or (name == "onnx-int8" and is_8_bit)
+        source = self.model.onnx if as_it_is else self.graph
+        before = self._score(OpenVino(source, 1))
+        if not before.counted.any() or not before.true.any():
+            raise UsageError("Nothing is found or labelled in the check images: give other --data")
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
             draft = Path(scratch) / name
             draft.mkdir()
-            scores = self._score(writers[name](draft))
-            if keeps_accuracy(self._source_scores, scores):
+            after = self._score(self._write(name, source, as_it_is, draft))
+            if keeps_accuracy(before, after):
                 (draft / "settings.json").write_text(self.model.settings.to_json())
                 draft.rename(folder)
-        return Exported(name, sorted(folder.glob("*")), compared(self._source_scores, scores))
+        return Exported(name, sorted(folder.glob("*")), compared(before, after))
 
-    @cached_property
-    def _source_scores(self) -> Scores:
-        scores = self._score(OpenVino(self.graph, 1))
-        if not scores.counted.any() or not scores.true.any():
-            raise UsageError("Nothing is found or labelled in the check images: give other --data")
-        return scores
+    def _write(self, name: str, source: bytes, as_it_is: bool, folder: Path) -> Runtime:
+        """Returns a runtime of the files that were written."""
+        if name == "ncnn":
+            return self._write_ncnn(folder)
+        if name == "openvino":
+            return self._write_openvino(folder)
+        if name == "onnx":
+            return self._write_onnx(folder, source, "float")
+        small = source if as_it_is else quantise(source, [Source(self.samples)])
+        return self._write_onnx(folder, small, "8-bit")
 
     def _score(self, runtime: Runtime) -> Scores:
         """Every tile is padded to ncnn's fixed size, so that all formats see the same pixels."""
