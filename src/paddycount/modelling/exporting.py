@@ -74,6 +74,7 @@ class _Exporter:
         self.graph = to_onnx(self.network)
         self.settings = replace(self.model.settings, tile_px=NCNN_SIDE_PX)
         self.samples = _scenes() if data is None else self._labelled(Path(data))
+        self._source_scores: dict[bytes, Scores] = {}
 
     def _labelled(self, data: Path) -> list[Sample]:
         dataset = without_damaged(read_dataset(data))
@@ -87,7 +88,9 @@ class _Exporter:
         is_8_bit = b"QuantizeLinear" in self.model.onnx
         as_it_is = name == "openvino" or (name == "onnx-int8" and is_8_bit)
         source = self.model.onnx if as_it_is else self.graph
-        before = self._score(OpenVino(source, 1))
+        if source not in self._source_scores:
+            self._source_scores[source] = self._score(OpenVino(source, 1))
+        before = self._source_scores[source]
         if not before.counted.any() or not before.true.any():
             raise UsageError("Nothing is found or labelled in the check images: give other --data")
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
