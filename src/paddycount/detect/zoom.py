@@ -24,8 +24,8 @@ _DOUBT = 0.1  # the weight of "leave the zoom as it is", against 1 for a patch o
 def snap(zoom: float) -> float:
     """To 1, 1/2, 1/4 or 1/8 if one is within 19%, and otherwise to a quarter of an octave.
 
-    JPEG decodes at those sizes for free, and networks do not mind the difference. With few steps,
-    a small change of scale leaves the zoom, and so the stored boxes, as they are.
+    JPEG decodes at those sizes for free, and training's zoom jitter covers the difference. With few
+    steps, a small change of scale leaves the zoom, and so the stored boxes, as they are.
     """
     octaves = math.log2(zoom)
     is_free = -3 <= round(octaves) <= 0 and abs(octaves - round(octaves)) <= _SNAP_OCTAVES
