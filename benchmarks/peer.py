@@ -12,27 +12,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
+from peer_offline import offline_ultralytics
+
 WORK = Path(sys.argv[2]).resolve()
-(WORK / "settings").mkdir(parents=True, exist_ok=True)
-os.environ.update(
-    YOLO_OFFLINE="true",
-    YOLO_AUTOINSTALL="false",
-    YOLO_VERBOSE="false",
-    YOLO_CONFIG_DIR=str(WORK / "settings"),
-    ORT_DISABLE_TELEMETRY="1",
-)
-sys.modules["openvino_telemetry"] = None  # OpenVINO and NNCF then use their silent stubs
-
-import cv2  # noqa: E402
-import ultralytics.data.utils  # noqa: E402
-
+ultralytics = offline_ultralytics(WORK)
 WEIGHTS = WORK / "train/weights/last.pt"
 QUARTER_FRAME = (896, 1344)
 
 
 def prepare(data_yaml):
     """A short run is enough: the weights only have to give a realistic number of boxes."""
-    ultralytics.data.utils.check_font = lambda *_: None  # it would download a font
     model = ultralytics.YOLO("yolo11n.yaml")
     model.train(
         data=data_yaml, epochs=8, imgsz=256, batch=8, nbs=8, optimizer="AdamW", lr0=0.002,

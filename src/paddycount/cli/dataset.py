@@ -91,7 +91,20 @@ def experiments(
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
     epochs: Annotated[float, Option(help="The budget of each of the 21 runs.")] = 20,
     recipe: Annotated[str, Option(help="default, or paper (640 px, SGD).")] = "default",
+    tables: Annotated[
+        list[str] | None,
+        Option("--table", metavar="1|2|3|counting", help="Only this table; may be repeated."),
+    ] = None,
     super_resolve: Weights = None,
+    super_every: Annotated[
+        int, Option(metavar="N", help="Super-resolve every Nth training image.")
+    ] = 3,
+    originals: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="Smaller files, by the same names, that images were enlarged from."
+        ),
+    ] = None,
 ) -> None:
     """Repeat the paper's Tables 1 to 3 and counting regression. The same command resumes."""
     from paddycount.labels.reading import read_dataset, without_damaged
@@ -104,7 +117,10 @@ def experiments(
             out,
             epochs=epochs,
             recipe=recipe,
+            tables=tables or (),
             super_resolve=super_resolve,
+            super_every=super_every,
+            originals=originals,
             progress=progress,
             say=lambda text: print(text, file=sys.stderr),  # Rich keeps this above its bars
         )

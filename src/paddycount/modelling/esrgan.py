@@ -13,6 +13,7 @@ import torch
 from paddycount.errors import InputError, UsageError
 from paddycount.imagery.raster import Pixels
 from paddycount.modelling.super_resolution import Upscaler
+from paddycount.training.optimiser import has_fast_bfloat16
 
 DOWNLOAD = "download"
 URL = "https://github.com/xinntao/Real-ESRGAN/releases/download/v0.1.0/RealESRGAN_x4plus.pth"
@@ -31,10 +32,12 @@ def load_upscaler(weights: str | Path) -> Upscaler:
         raise InputError(f"{path}: not the weights of a network that spandrel knows") from error
     if model.purpose != "SR" or (model.input_channels, model.output_channels) != (3, 3):
         raise InputError(f"{path}: not a network that enlarges colour images")
+    if has_fast_bfloat16() and model.supports_bfloat16:  # a third of the time, within a grey level
+        model.to(torch.bfloat16).model.to(memory_format=torch.channels_last)
 
     def enlarge(pixels: Pixels) -> Pixels:
         batch = torch.tensor(pixels, device=model.device).permute(2, 0, 1)[None] / 255
-        large = model(batch)[0].permute(1, 2, 0) * 255
+        large = model(batch.to(model.dtype))[0].permute(1, 2, 0).float() * 255
         return np.ascontiguousarray(large.round().byte().cpu().numpy())
 
     return Upscaler(enlarge, _sha256(path))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -14,15 +14,17 @@ from paddycount.labels.dataset import Dataset, LabelledImage, fingerprint
 from paddycount.labels.reading import read_dataset, without_damaged
 from paddycount.labels.splitting import with_splits
 from paddycount.modelling.evaluation import score_model
-from paddycount.modelling.paper import all_runs
-from paddycount.modelling.paper_tables import PAGE_FILE, Figures, write_tables
+from paddycount.modelling.paper import TABLES, chosen_tables, runs_for
+from paddycount.modelling.paper_tables import PAGE_FILE, write_tables
 from paddycount.modelling.plans import claim
-from paddycount.modelling.super_resolution import Progress, Upscaler, as_upscaler, super_resolve
+from paddycount.modelling.super_resolution import (
+    Progress,
+    Upscaler,
+    as_upscaler,
+    super_resolve_in_place,
+)
 from paddycount.tables import read_sheet
 from paddycount.training.recipe import NO_AUGMENTATION, RECIPES, Recipe
-
-# The paper's training set grows from about 1,024 images to 1,536: one in three is made.
-_SUPER_RESOLVED_EVERY = 3
 
 
 def run_experiments(
@@ -31,7 +33,10 @@ def run_experiments(
     *,
     epochs: float,
     recipe: str | Recipe = "default",
+    tables: Collection[str] = (),
     super_resolve: str | Path | Upscaler | None = None,
+    super_every: int = 3,  # the paper's training set grows from about 1,024 images to 1,536
+    originals: str | Path | None = None,
     progress: Progress = lambda *_: None,
     say: Callable[[str], None] = lambda _: None,
 ) -> Path:
@@ -48,6 +53,12 @@ def run_experiments(
         raise UsageError(f"Unknown recipe {recipe!r}: use {' or '.join(RECIPES)}")
     if not 0 < epochs < math.inf:
         raise UsageError(f"--epochs must be more than 0, not {epochs}")
+    if super_every < 1:
+        raise UsageError(f"--super-every must be 1 or more, not {super_every}")
+    if originals and not Path(originals).is_dir():
+        raise UsageError(f"{originals}: no such folder of originals")
+    wanted = chosen_tables(tables)
+    runs = {setup.run_name(seed): (setup, seed) for setup, seed in runs_for(wanted)}
     dataset = with_splits(
         data if isinstance(data, Dataset) else without_damaged(read_dataset(data))
     )
@@ -63,16 +74,21 @@ def run_experiments(
         f"{base.batch} crops of {base.crop_px} px. Scored on the {len(scored):,} images of the "
         f"{scored_on} split{', which also set the counting thresholds' * (scored_on == 'val')}."
     ]
+    folder, replaced = out / "super-resolved", training[::super_every]
+    if upscaler:
+        claim(folder, {"weights": upscaler.sha256, "every": super_every, "small": bool(originals)})
 
-    runs = {setup.run_name(seed): (setup, seed) for setup, seed in all_runs()}
-    files = {name: out / "runs" / name / "figures.json" for name in runs}
+    names = (setup.run_name(seed) for setup, seed in runs_for(TABLES))
+    files = {name: out / "runs" / name / "figures.json" for name in names}
     results = {name: json.loads(path.read_bytes()) for name, path in files.items() if path.exists()}
     left = [n for n in runs if n not in results and (upscaler or not runs[n][0].super_resolved)]
-    write_tables(out, results, setting)
+    write_tables(out, wanted, results, setting)
     for done, name in enumerate(left):
-        (setup, seed), images = runs[name], training
-        if upscaler and setup.super_resolved:
-            images = _partly_super_resolved(training, out, upscaler, progress)
+        (setup, seed), images = runs[name], list(training)
+        if upscaler and setup.super_resolved:  # replaced, not added, so an epoch keeps its steps
+            images[::super_every] = super_resolve_in_place(
+                replaced, Path(originals) if originals else None, folder, upscaler, progress
+            )
         say(f"Run {done + 1} of {len(left)}: {name}")
         model = train(
             Dataset(dataset.source, dataset.splits | {"train": images}),
@@ -86,9 +102,11 @@ def run_experiments(
             progress=partial(_report, progress, done, len(left)),
         )
         results[name] = _figures(model, scored)
+        if setup.super_resolved:
+            results[name] |= {"super_resolved_images": len(replaced)}
         with replacing(files[name]) as unfinished:
             unfinished.write_text(json.dumps(results[name]))
-        write_tables(out, results, setting)
+        write_tables(out, wanted, results, setting)
     return out / PAGE_FILE
 
 
@@ -96,19 +114,7 @@ def _report(progress: Progress, done: int, total: int, spent: float, _: object) 
     progress("Training", done + spent, total)
 
 
-def _figures(model: Model, images: Sequence[LabelledImage]) -> Figures:
+def _figures(model: Model, images: Sequence[LabelledImage]) -> dict[str, float | None]:
     steps = read_sheet(model.path.with_name("curves.csv"), ["step"]).numbers("step")[-1]
     sizes = {name: model.card[name] for name in ("parameters", "gflops")}
     return {"steps": steps and round(steps), **score_model(model, images).figures(), **sizes}
-
-
-def _partly_super_resolved(
-    images: list[LabelledImage], out: Path, upscaler: Upscaler, progress: Progress
-) -> list[LabelledImage]:
-    """Images are replaced at their own size, not added, so that an epoch keeps its steps."""
-    folder = out / "super-resolved" / upscaler.sha256[:12]
-    chosen = images[::_SUPER_RESOLVED_EVERY]
-    paths = [folder / f"{number}-{image.path.stem}.jpg" for number, image in enumerate(chosen)]
-    mixed = list(images)
-    mixed[::_SUPER_RESOLVED_EVERY] = super_resolve(chosen, paths, upscaler, 1, progress)
-    return mixed

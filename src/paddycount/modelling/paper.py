@@ -1,7 +1,10 @@
 """The paper's experiments as runs to make, with the figures that it prints for each."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from paddycount.errors import UsageError
 
 SEEDS = (0, 1, 2)
 
@@ -29,6 +32,7 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
+    name: str
     file: str
     title: str
     measures: tuple[str, ...]
@@ -41,6 +45,7 @@ BASELINE, FULL = Setup(), Setup("cblp", "piouv2")
 _DETECTION = ("precision", "recall", "map50")
 TABLES = (
     Table(
+        "1",
         "table1",
         "Table 1: augmentation and super-resolution",
         _DETECTION,
@@ -51,10 +56,10 @@ TABLES = (
             Row("Super-resolution", Setup(augmented=False, super_resolved=True)),
             Row("Both", Setup(super_resolved=True), (86.3, 86.8, 92.6)),
         ),
-        "The paper does not test the two apart. Here augmentation is the trainer's own, and "
-        "super-resolution replaces every third training image.",
+        "The paper does not test the two apart. Here augmentation is the trainer's own.",
     ),
     Table(
+        "2",
         "table2",
         "Table 2: box losses, on YOLO11n",
         _DETECTION,
@@ -69,6 +74,7 @@ TABLES = (
         ),
     ),
     Table(
+        "3",
         "table3",
         "Table 3: ablation",
         (*_DETECTION, "gflops", "parameters"),
@@ -95,6 +101,7 @@ TABLES = (
     ),
     Table(
         "counting",
+        "counting",
         "Counting regression",
         ("count_r2", "count_mae", "count_rmse"),
         "count_r2",
@@ -103,7 +110,15 @@ TABLES = (
 )
 
 
-def all_runs() -> list[tuple[Setup, int]]:
+def chosen_tables(names: Collection[str]) -> list[Table]:
+    """All of them, if none is named."""
+    known = [table.name for table in TABLES]
+    if unknown := sorted(set(names) - set(known)):
+        raise UsageError(f"Unknown table {unknown[0]!r}: use {', '.join(known)}")
+    return [table for table in TABLES if table.name in (names or known)]
+
+
+def runs_for(tables: Sequence[Table]) -> list[tuple[Setup, int]]:
     """Each once. The repeated ones come first, since every verdict needs their spread."""
-    setups = dict.fromkeys([BASELINE, FULL, *(row.setup for t in TABLES for row in t.rows)])
+    setups = dict.fromkeys([BASELINE, FULL, *(row.setup for t in tables for row in t.rows)])
     return [(setup, seed) for setup in setups for seed in setup.seeds]

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from paddycount.files import replacing
-from paddycount.modelling.paper import BASELINE, FULL, SEEDS, TABLES, Setup, Table
+from paddycount.modelling.paper import BASELINE, FULL, SEEDS, Setup, Table
 from paddycount.tables import Cell, write_csv
 
 PAGE_FILE = "tables.md"
@@ -34,7 +34,9 @@ _MEASURES = {
 }
 
 
-def write_tables(out: Path, results: Results, setting: Sequence[str]) -> None:
+def write_tables(
+    out: Path, tables: Sequence[Table], results: Results, setting: Sequence[str]
+) -> None:
     """`setting` is the paragraphs that say what was run."""
     columns = dict.fromkeys(name for figures in results.values() for name in figures)
     rows = [[name, *map(figures.get, columns)] for name, figures in results.items()]
@@ -42,12 +44,17 @@ def write_tables(out: Path, results: Results, setting: Sequence[str]) -> None:
     parts = [
         "# The paper's experiments",
         *setting,
+        *{
+            f"Super-resolution replaces {figures['super_resolved_images']:,} training images."
+            for figures in results.values()
+            if "super_resolved_images" in figures
+        },
         "The paper's figures are in brackets. They come from other data: compare gaps, not levels. "
         "A row with several seeds gives their mean. The gap is from the table's first row, and is "
         "undecided unless it exceeds the spread: the wider range, over three seeds, of YOLO11n "
         "and of CBLP-YOLO11n.",
     ]
-    for table in TABLES:
+    for table in tables:
         judged = table_rows(table, results)
         write_csv(out / f"{table.file}.csv", list(judged[0]), judged)
         parts += [f"## {table.title}", _markdown(table, judged), table.remark]

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from paddycount.labels.dataset import LabelledImage
 from paddycount.labels.writing import SizedImage
 from paddycount.modelling.cutting import write_jpeg
 
-PIECE_PX, MARGIN_PX = 320, 32
+PIECE_PX, MARGIN_PX = 384, 32
 MOST_SCALE = 4
 Progress = Callable[[str, float, float], None]  # the stage, and its work done and in all
 
@@ -81,6 +81,30 @@ def super_resolve(
         SizedImage(path, image.boxes * scale, size.zoomed(scale))
         for image, path, size in zip(images, paths, sizes, strict=True)
     ]
+
+
+def super_resolve_in_place(
+    images: Sequence[LabelledImage],
+    originals: Path | None,
+    folder: Path,
+    upscaler: Upscaler,
+    progress: Progress,
+) -> list[LabelledImage]:
+    """Stand-ins of the same size, in `folder`.
+
+    An image that was enlarged from its namesake in `originals` is made from that instead.
+    """
+    paths = [folder / f"{number}-{image.path.stem}.jpg" for number, image in enumerate(images)]
+    sources = {path.name: path for path in originals.iterdir()} if originals else {}
+    enlarged = [n for n, i in enumerate(images) if i.path.name in sources and not paths[n].exists()]
+    small = [replace(images[n], path=sources[images[n].path.name]) for n in enlarged]
+    large = [folder / f"large-{paths[n].name}" for n in enlarged]
+    super_resolve(small, large, upscaler, MOST_SCALE, progress)
+    for number, path in zip(enlarged, large, strict=True):
+        size = open_photo(images[number].path).size
+        write_jpeg(paths[number], resize(open_photo(path).whole(1).pixels, size))
+        path.unlink()
+    return list(super_resolve(images, paths, upscaler, 1, progress))
 
 
 def _area(tile: Tile) -> int:
