@@ -53,30 +53,35 @@ def wheat_trial(data, site, _work):
 
 
 def rice_trial(data, plot, work):
-    """Windows are written at the working resolution."""
+    """Windows are written at the working resolution.
+
+    The field's are those of rice-boxes alone: one user is one labeller, and the recipe's further
+    windows were labelled in another pass.
+    """
     elsewhere, own = defaultdict(list), defaultdict(list)
     (work / "windows").mkdir(parents=True, exist_ok=True)
     for split in ("train", "val"):
         windows = sources.rice_windows(data, split)
         for folder, samples in windows.items():
-            photos = [name for name in window_photos(data, split) if name.startswith(folder)]
-            for number, (photo, sample) in enumerate(zip(photos, samples, strict=True)):
+            rows = [row for row in window_rows(data, split) if row["source"].startswith(folder)]
+            for number, (row, sample) in enumerate(zip(rows, samples, strict=True)):
+                photo = row["source"]
                 size = Size(*sample.pixels.shape[1::-1])
                 scaled = crop(sample, Window(0, 0, *size), size.zoomed(sample.zoom))
                 path = work / "windows" / f"{Path(photo).stem}-{number}.png"
                 Image.fromarray(scaled.pixels).save(path, compress_level=1)
-                group = own[photo] if path.name.startswith(f"{plot}_") else elsewhere[split]
-                group.append(LabelledImage(path, scaled.boxes))
+                if not path.name.startswith(f"{plot}_"):
+                    elsewhere[split].append(LabelledImage(path, scaled.boxes))
+                elif "split" in row:
+                    own[photo].append(LabelledImage(path, scaled.boxes))
     return Trial(Dataset(work, dict(elsewhere)), list(own.values()), sources.WORKING_GSD_MM)
 
 
-def window_photos(data, split):
-    """The photo of each of `sources.rice_windows`, in its order."""
+def window_rows(data, split):
+    """The row of each of `sources.rice_windows`, in its order."""
     for table in (data / "rice-boxes/windows.csv", sources.EXTRA_LABELS):
         with table.open() as file:
-            yield from (
-                r["source"] for r in csv.DictReader(file) if r.get("split", "train") == split
-            )
+            yield from (r for r in csv.DictReader(file) if r.get("split", "train") == split)
 
 
 def split_field(photos, seed):
@@ -108,10 +113,8 @@ def counting_error(model, images, gsd, out):
 def measure(name, trial, base, work, options):
     checked, others = split_field(trial.photos, options.seed)
     if base is None:
-        budget = options.base_minutes
-        base = train(
-            trial.elsewhere, work / "base", init="none", minutes=budget, gsd=trial.gsd
-        ).path
+        budget = options.base_epochs
+        base = train(trial.elsewhere, work / "base", init="none", epochs=budget, gsd=trial.gsd).path
     work /= "adapting"
     shutil.rmtree(work, ignore_errors=True)
     paddycount.count([image.path for image in checked], work / "run", model=base, gsd=trial.gsd)
@@ -136,11 +139,11 @@ def main():
         "--work", type=Path, default=ROOT / "runs" / "adapt", help="keeps the bases"
     )
     parser.add_argument("--only", choices=("wheat", "rice"))
-    parser.add_argument("--wheat-site", default="ethz_1")
+    parser.add_argument("--wheat-site", default="arvalis_1")
     parser.add_argument("--rice-plot", default="J1B206")
     parser.add_argument("--wheat-base", type=Path, help="a model trained without that site")
     parser.add_argument("--rice-base", type=Path, help="a model trained without that plot")
-    parser.add_argument("--base-minutes", type=float, default=10, help="to train a base not given")
+    parser.add_argument("--base-epochs", type=float, default=10, help="to train a base not given")
     parser.add_argument("--minutes", type=float, default=3, help="to adapt")
     parser.add_argument("--seed", type=int, default=0, help="chooses the windows to check")
     options = parser.parse_args()

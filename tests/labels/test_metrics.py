@@ -4,7 +4,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from paddycount.boxes import Detections
-from paddycount.labels.metrics import counting_threshold, score
+from paddycount.labels.metrics import counting_threshold, score, unbiased_threshold
 
 
 def crowded_images(seed):
@@ -81,3 +81,9 @@ def test_what_is_undefined_stays_empty():
 def test_the_counting_threshold_lies_between_the_true_and_the_spare_boxes():
     found = Detections(row_of(4), np.float32([0.8, 0.6, 0.2, 0.1]))
     assert counting_threshold([found], [row_of(2)]) == pytest.approx(0.4, abs=0.02)
+
+
+def test_the_unbiased_threshold_lets_one_images_excess_cancel_anothers_lack():
+    sure = Detections(row_of(4), np.float32([0.8, 0.8, 0.8, 0.8]))
+    unsure = Detections(row_of(4), np.float32([0.8, 0.4, 0.4, 0.1]))
+    assert unbiased_threshold([sure, unsure], [row_of(2), row_of(3)]) == pytest.approx(0.6, abs=0.02)

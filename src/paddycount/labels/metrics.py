@@ -10,6 +10,7 @@ from paddycount.boxes import Boxes, Detections, iou
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 RECALL_POINTS = np.linspace(0, 1, 101)
+SCORE_THRESHOLDS = np.arange(0.02, 0.9, 0.01)
 Floats = NDArray[np.float64]
 
 
@@ -86,9 +87,19 @@ def score(found: Sequence[Detections], truths: Sequence[Boxes], threshold: float
 
 def counting_threshold(found: Sequence[Detections], truths: Sequence[Boxes]) -> float:
     """The score threshold whose counts are nearest the true ones; of equals, the middle one."""
-    thresholds = np.arange(0.02, 0.9, 0.01)
-    errors = sum(
-        np.abs((one.scores >= thresholds[:, None]).sum(1) - len(truth))
+    errors = [
+        np.abs((one.scores >= SCORE_THRESHOLDS[:, None]).sum(1) - len(truth))
         for one, truth in zip(found, truths, strict=True)
-    )
-    return round(float(np.median(thresholds[errors == np.min(errors)])), 3)
+    ]
+    return _least_wrong(np.sum(errors, axis=0))
+
+
+def unbiased_threshold(found: Sequence[Detections], truths: Sequence[Boxes]) -> float:
+    """The score threshold that gives the true total. On few images it is the steadier one."""
+    scores = Detections.join(found).scores
+    totals = (scores >= SCORE_THRESHOLDS[:, None]).sum(1)
+    return _least_wrong(np.abs(totals - sum(map(len, truths))))
+
+
+def _least_wrong(errors: NDArray[np.int64]) -> float:
+    return round(float(np.median(SCORE_THRESHOLDS[errors == errors.min()])), 3)

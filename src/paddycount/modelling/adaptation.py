@@ -12,11 +12,13 @@ from paddycount.detect.model import Model, load_model
 from paddycount.errors import UsageError
 from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset
-from paddycount.labels.metrics import counting_threshold
+from paddycount.labels.metrics import unbiased_threshold
 from paddycount.modelling.train import train
 from paddycount.training.model_file import write_graph
 
 ADAPTATION_FORMAT = 1
+# A few windows are soon learned by heart. Part of the initial weights keeps the model general.
+INITIAL_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,13 @@ class Adaptation:
 
 @dataclass(frozen=True)
 class Exam:
-    """The held-out windows, in place in their images.
+    """The checked windows, in place in their images. The held-out ones come first.
 
     A model misses more at the edges of a cut-out window, which would drag its threshold down.
     """
 
     truths: list[Boxes]
+    held_out: int
     find: Callable[[Model], list[Detections]]  # down to a low score
 
 
@@ -63,20 +66,23 @@ def fine_tune(
 
     `options` are those of `train`.
     """
-    truths = exam.truths
+    truths = exam.truths[: exam.held_out]
     if not any(map(len, truths)):
         raise UsageError("The held-out windows hold no panicle: check some more that do.")
     if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
         raise UsageError(f"{out} already holds a model: choose another --out")
-    before = counting_error(exam.find(start), truths, [threshold] * len(truths))
-    tuned = train(dataset, out / "tuned", init=start.path, zooms=zooms, **options)
+    before = counting_error(exam.find(start)[: exam.held_out], truths, [threshold] * len(truths))
+    tuned = train(
+        dataset, out / "tuned", init=start.path, zooms=zooms, keep=INITIAL_SHARE, **options
+    )
     found = exam.find(tuned)
-    after = counting_error(found, truths, _thresholds_from_the_others(found, truths))
+    thresholds = [_threshold_without(n, found, exam.truths) for n in range(exam.held_out)]
+    after = counting_error(found[: exam.held_out], truths, thresholds)
     card = tuned.card | {
         "figures_on": f"{len(truths)} checked windows that it did not train on.",
         "figures": {"counting_error": round(after, 3)},
     }
-    settings = replace(tuned.settings, threshold=counting_threshold(found, truths), card=card)
+    settings = replace(tuned.settings, threshold=unbiased_threshold(found, exam.truths), card=card)
     tuned = write_graph(tuned.path, tuned.onnx, settings)
 
     better = tuned if after < before else start
@@ -99,9 +105,7 @@ def counting_error(
     return missed / sum(map(len, truths))
 
 
-def _thresholds_from_the_others(found: list[Detections], truths: list[Boxes]) -> list[float]:
-    """The held-out windows set the new model's threshold, so none may be judged by its own vote."""
-    return [
-        counting_threshold(found[:i] + found[i + 1 :], truths[:i] + truths[i + 1 :])
-        for i in range(len(found))
-    ]
+def _threshold_without(window: int, found: list[Detections], truths: list[Boxes]) -> float:
+    """All windows set the new model's threshold, so none may be judged by its own vote."""
+    others = [number for number in range(len(found)) if number != window]
+    return unbiased_threshold([found[n] for n in others], [truths[n] for n in others])

@@ -22,6 +22,7 @@ from paddycount.report.models import write_curves
 from paddycount.tables.writing import write_csv
 from paddycount.training.batches import Source
 from paddycount.training.fitting import Progress, Row, fit
+from paddycount.training.learner import blend
 from paddycount.training.model_file import read_weights
 from paddycount.training.recipe import RECIPES, Budget, Recipe
 
@@ -43,6 +44,7 @@ def train(
     recipe: str | Recipe = "default",
     gsd: float | None = None,
     zooms: Mapping[Path, float] | None = None,
+    keep: float = 0,
     seed: int = 0,
     devices: int = 1,
     progress: Progress | None = None,
@@ -52,7 +54,8 @@ def train(
 
     `init` is a model to start from, or "none"; by default, the shipped one of that architecture.
     The `val` split, or failing that `train`, sets the counting threshold. `zooms` are those at
-    which `init` sees each image: the new model then keeps its way of zooming.
+    which `init` sees each image: the new model then keeps its way of zooming. `keep` is the
+    share of `init`'s weights in the result.
     """
     out, start = Path(out), _initial_model(init, arch)
     arch = start.settings.arch if start else arch or DEFAULT
@@ -73,6 +76,7 @@ def train(
         minutes = DEFAULT_MINUTES
     Budget(None if epochs is None else math.ceil(epochs), minutes)  # refuse a wrong one early
     plan = {"arch": arch, "init": start and start.sha256, "recipe": asdict(chosen), "gsd": gsd}
+    plan |= {"keep": keep} if keep else {}
     budget_and_data = {"minutes": minutes, "epochs": epochs, "data": fingerprint(images)}
     claim(out, plan | budget_and_data, "training.json", _RESULTS)
     if (out / "model.onnx").exists():
@@ -114,6 +118,8 @@ def train(
         validate=validate if check_split == "val" else None,
         progress=progress,
     )
+    if start and keep:
+        blend(network, read_weights(start.weights_path, arch), keep)
     card = {
         "summary": f"{arch}, trained by paddycount {__version__} on {len(images)} images.",
         "training": f"{curves[-1]['step']:.0f} steps of {chosen.batch} crops, loss {chosen.loss}.",

@@ -71,7 +71,7 @@ def adapt(
                 counted.folder, {name: [*images] for name, images in as_splits(cuttings).items()}
             ),
             {cutting.labelled.path: cutting.zoom for cutting in cuttings},
-            _exam(counted, corrections, held_out),
+            _exam(counted, corrections, held_out, [c.place for c in cuttings if not c.is_held_out]),
             Path(out),
             minutes=DEFAULT_MINUTES if minutes is None and epochs is None else minutes,
             epochs=epochs,
@@ -82,14 +82,18 @@ def adapt(
     return result
 
 
-def _exam(run: CountedRun, corrections: Corrections, places: list[Place]) -> Exam:
+def _exam(
+    run: CountedRun, corrections: Corrections, held_out: list[Place], trained_on: list[Place]
+) -> Exam:
+    places = held_out + trained_on
+
     def find(model: Model) -> list[Detections]:
         detector = Detector(model, floor=MAP_FLOOR)
         return [_detect_in(detector, run.images[key], window) for key, window in places]
 
     own = [boxes_of(corrections.marks(place.image), *PANICLES) for place in places]
     truths = [boxes[centred_in(boxes, p.window)] for boxes, p in zip(own, places, strict=True)]
-    return Exam(truths, find)
+    return Exam(truths, len(held_out), find)
 
 
 def _detect_in(detector: Detector, image: CountedImage, window: Window) -> Detections:

@@ -71,15 +71,19 @@ class Learner(lightning.LightningModule):
         self.spent = self.budget.spent(self.batches_done, self.seconds)
         self.trainer.should_stop = self.spent >= 1
         # The average looks back over about the last 3% of the steps, however long the run is.
-        share = min(1, 30 / self.batches_done)
-        for mean, value in zip(_floats(self.average), _floats(self.network), strict=True):
-            mean.lerp_(value, share)
+        blend(self.average, self.network, min(1, 30 / self.batches_done))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["paddycount"] = [self.batches_done, self.seconds, self.spent]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.batches_done, self.seconds, self.spent = checkpoint["paddycount"]
+
+
+def blend(network: nn.Module, other: nn.Module, share: float) -> None:
+    """Move `network`'s weights that share of the way to `other`'s."""
+    for own, theirs in zip(_floats(network), _floats(other), strict=True):
+        own.lerp_(theirs, share)
 
 
 def _floats(module: nn.Module) -> list[Tensor]:
