@@ -127,6 +127,7 @@ def measure(name, trial, base, work, options):
     print(
         f"| {name} | {len(others)} | {before:.3f} | {after:.3f} "
         f"| {result.error_before:.3f} to {result.error_after:.3f} "
+        f"| {result.box_error_before:.3f} to {result.box_error_after:.3f} "
         f"| {'new' if result.is_better else 'initial'} | {seconds:.0f} |",
         flush=True,
     )
@@ -147,8 +148,10 @@ def main():
     parser.add_argument("--minutes", type=float, default=3, help="to adapt")
     parser.add_argument("--seed", type=int, default=0, help="chooses the windows to check")
     options = parser.parse_args()
-    print("| Field | Other images | Error before | After | On held-out windows | Kept | Seconds |")
-    print("|---|---|---|---|---|---|---|")
+    print(
+        "| Field | Other images | Error before | After | Held out: counting error | Box error "
+        "| Kept | Seconds |\n|---|---|---|---|---|---|---|---|"
+    )
     for kind, prepare, field, base in (
         ("wheat", wheat_trial, options.wheat_site, options.wheat_base),
         ("rice", rice_trial, options.rice_plot, options.rice_base),

@@ -1,8 +1,8 @@
-"""Wall time and peak memory of each command, on a small and a large simulated input.
+"""Wall time and peak memory of each command and Python call, on a small and a large simulated input.
 
     python benchmarks/commands.py [--quick]
 
-Each is one run in a new process, start-up included. The goal for the flights: ten times the
+A command is one run in a new process, start-up included. The goal for the flights: ten times the
 photos in at most 11 times the time.
 """
 
@@ -31,16 +31,27 @@ class Sizes(NamedTuple):
 SMALL, LARGE = Sizes(1, 2048, 200, 40), Sizes(10, 10_240, 2000, 1000)
 TINY = Sizes(1, 1024, 25, 10)
 INPUTS = Path(__file__).with_name("command_inputs.py")
-COMPONENTS = "--spikelets", 110, "--filled", 0.85, "--grain-weight", 25, "--visible-share", 0.8
+FACTORS = {"spikelets": 110, "filled": 0.85, "grain_weight": 25, "visible_share": 0.8}
+TRAINING_MINUTES = 0.05
+# Prints the seconds of a call's second pass, when its libraries are loaded.
+PYTHON_CALL = """
+import sys, tempfile, time, paddycount as p
+for _ in range(2):
+    out, start = tempfile.mkdtemp(dir="."), time.perf_counter()
+    exec(sys.argv[1])
+print(time.perf_counter() - start)
+"""
 
 
-def show(name, input_, seconds, peak_mb):
-    print(f"| {name} | {input_} | {seconds:.2f} | {peak_mb:.0f} |", flush=True)
+def show(name, input_, seconds, peak_mb, in_python=""):
+    print(f"| {name} | {input_} | {seconds:.2f} | {peak_mb:.0f} | {in_python} |", flush=True)
 
 
-def run(input_, name, *arguments):
-    measured = measure(COMMAND, name, *arguments)
-    show(f"`{name}`", input_, measured.seconds, measured.peak_mb)
+def run(input_, command, call=None):
+    """`call` is the same job in Python."""
+    measured = measure(COMMAND, *command.split())
+    warm = call and float(measure(sys.executable, "-c", PYTHON_CALL, call).output.split()[-1])
+    show(f"`{command.split()[0]}`", input_, *measured[:2], f"{warm:.2f}" if call else "")
     return measured
 
 
@@ -76,45 +87,76 @@ def review(input_, folder):
     show("`review`: first full-size tile", input_, times[2] - times[1], peak_mb)
 
 
-def run_sized(folder, sizes):
+def time_counting(sizes, gsd, distance):
     """Returns the flight's seconds."""
-    scale = json.loads(measure(sys.executable, INPUTS, folder, *sizes).output)
-    os.chdir(folder)
     frames = f"{sizes.frames} × 19 megapixels"
-    run(frames, "count", "frames", "--out", "of-frames", "--gsd", scale["gsd"])
+    run(frames, f"count frames --out of-frames --gsd {gsd}", f"p.count('frames', out, gsd={gsd})")
     mosaic = f"A {sizes.mosaic_px:,} px mosaic with plots"
-    run(mosaic, "count", "mosaic.tif", "--out", "of-mosaic", "--plots", "plots.gpkg")
+    call = "p.count('mosaic.tif', out, plots='plots.gpkg')"
+    run(mosaic, "count mosaic.tif --out of-mosaic --plots plots.gpkg", call)
     flight = f"{sizes.photos:,} overlapping photos of 480 × 320 px"
-    flown = run(flight, "count", "flight", "--out", "of-flight", "--distance", scale["distance"])
+    call = sizes != LARGE and f"p.count('flight', out, distance={distance})"
+    flown = run(flight, f"count flight --out of-flight --distance {distance}", call)
     if "Total:" not in flown.output:
         sys.exit(f"The flight was not registered:\n{flown.output}")
     review(mosaic, "of-mosaic")
     review(flight, "of-flight")
-
-    plots, runs = f"{sizes.plots:,} plots", sorted(Path("runs").iterdir())
-    corners = [f"--corner={at}" for at in ("117,31", "117.001,31", "117.001,31.001")]
-    run(plots, "plots", *corners, "--ranges", sizes.plots // 10, "--columns", 10, "--out", "p.gpkg")
-    run(plots, "yield", runs[-1], *COMPONENTS)
-    run(f"{plots}, {len(runs)} flights", "season", *runs)
-    run(frames, "dataset", "frames", "--out", "tiles")
-    run(frames, "evaluate", "frames", "--out", "figures")
     return flown.seconds
+
+
+def time_agronomy(sizes):
+    plots, ranges = f"{sizes.plots:,} plots", sizes.plots // 10
+    runs = sorted(map(str, Path("runs").iterdir()))
+    corners = [(117, 31), (117.001, 31), (117.001, 31.001)]
+    grid = " ".join(f"--corner={east},{north}" for east, north in corners)
+    run(
+        plots,
+        f"plots {grid} --ranges {ranges} --columns 10 --out p.gpkg",
+        f"p.write_plots(out + '/p.gpkg', p.lay_out_plots({corners}, p.number_plots({ranges}, 10)))",
+    )
+    factors = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in FACTORS.items())
+    call = f"p.write_yield(p.estimate_yield({runs[-1]!r}, **{FACTORS}), out)"
+    run(plots, f"yield {runs[-1]} {factors}", call)
+    call = f"p.write_season(p.track_season({runs}), out)"
+    run(f"{plots}, {len(runs)} flights", f"season {' '.join(runs)}", call)
+
+
+def time_modelling(sizes):
+    frames = f"{sizes.frames} × 19 megapixels"
+    run(frames, "dataset frames --out tiles", "p.make_dataset('frames', out)")
+    run(frames, "evaluate frames --out figures", "p.evaluate('frames')")
+    command = f"train frames --out model --minutes {TRAINING_MINUTES}"
+    call = f"p.train('frames', out, minutes={TRAINING_MINUTES})"
+    run(f"{frames}, with {60 * TRAINING_MINUTES:g} s of training", command, call)
+
+
+def time_sized(folder, sizes):
+    scale = json.loads(measure(sys.executable, INPUTS, folder, *sizes).output)
+    os.chdir(folder)
+    flight_seconds = time_counting(sizes, **scale)
+    time_agronomy(sizes)
+    time_modelling(sizes)
+    return flight_seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="tiny inputs, to check the script")
     quick = parser.parse_args().quick
-    print("| Command | Input | Seconds | Peak MB |\n|---|---|---|---|")
+    print("| Command | Input | Seconds | Peak MB | In Python, seconds |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         chosen = [TINY] if quick else [SMALL, LARGE]
-        flights = [run_sized(Path(scratch, str(n)), sizes) for n, sizes in enumerate(chosen)]
-        run("8 plots", "demo")
+        flights = [time_sized(Path(scratch, str(n)), sizes) for n, sizes in enumerate(chosen)]
+        run("8 plots", "demo", "p.demo(out)")
         run("The default model", "info")
-        run("`--arch cblp`", "info", "--arch", "cblp")
-        run("`--format onnx`", "export", "--format", "onnx", "--out", "one")
+        run("`--arch cblp`", "info --arch cblp")
+        run(
+            "`--format onnx`",
+            "export --format onnx --out one",
+            "p.export(None, out, formats=['onnx'])",
+        )
         if not quick:
-            run("All four formats", "export", "--out", "all")
+            run("All four formats", "export --out all", "p.export(None, out)")
             print(f"\nThe large flight took {flights[1] / flights[0]:.1f} times as long.")
 
 

@@ -6,6 +6,7 @@ import pytest
 from running import run_command
 
 import paddycount
+from paddycount.survey.results import rewrite
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,10 @@ def test_the_demo_prints_what_it_writes_and_reports_the_truth(out, printed):
     assert len(written) == 8
     assert [line[:2] for line in printed] == written
     assert 'id="truth"' in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_truth_outlasts_the_rewriting_that_follows_a_correction(out, printed):
+    assert rewrite(out).report.truth.plots == {plot: int(known) for plot, _, known in printed}
 
 
 def test_the_shipped_model_counts_the_demo_close_to_its_truth(printed):

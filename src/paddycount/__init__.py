@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from paddycount.survey.results import Run as Run
     from paddycount.survey.run import count as count
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "Run": "survey.results",

@@ -86,4 +86,6 @@ def test_the_counting_threshold_lies_between_the_true_and_the_spare_boxes():
 def test_the_unbiased_threshold_lets_one_images_excess_cancel_anothers_lack():
     sure = Detections(row_of(4), np.float32([0.8, 0.8, 0.8, 0.8]))
     unsure = Detections(row_of(4), np.float32([0.8, 0.4, 0.4, 0.1]))
-    assert unbiased_threshold([sure, unsure], [row_of(2), row_of(3)]) == pytest.approx(0.6, abs=0.02)
+    assert unbiased_threshold([sure, unsure], [row_of(2), row_of(3)]) == pytest.approx(
+        0.6, abs=0.02
+    )

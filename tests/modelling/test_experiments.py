@@ -4,8 +4,10 @@ import csv
 from importlib import import_module
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from labelled_photos import write_text, write_yolo
+from PIL import Image
 from running import run_command
 
 from paddycount import UsageError
@@ -81,3 +83,30 @@ def test_each_run_is_made_once_and_gaps_within_the_spread_are_undecided(tmp_path
 
     with pytest.raises(UsageError, match="other labels or settings"):
         experiments.run_experiments(data, out, epochs=3)
+
+
+def test_one_table_is_run_alone_and_small_originals_are_what_is_enlarged(tmp_path, calls):
+    data, out = write_yolo(tmp_path / "in", [f"{n}.png" for n in range(10)]), tmp_path / "out"
+    (originals := tmp_path / "originals").mkdir()
+    for number in range(10):
+        Image.new("RGB", (8, 6), (200, 40, 40)).save(originals / f"{number}.png")
+    seen = []
+
+    def enlarge(pixels):
+        seen.append(pixels.shape)
+        return pixels.repeat(4, 0).repeat(4, 1)
+
+    options = {"epochs": 1, "tables": ["1"], "originals": originals}
+    options["super_resolve"] = Upscaler(enlarge, "any")
+    calls += [None] * 4  # past the one that is stopped
+    page = experiments.run_experiments(data, out, super_every=4, **options).read_text("utf-8")
+    assert len(calls) == 4 + 9 and seen == [(6, 8, 3)] * 2
+    assert "replaces 2 training images" in page and "Table 2" not in page
+    made, plain = (Image.open(call.data.split("train")[0].path) for call in (calls[-1], calls[4]))
+    assert made.size == plain.size
+    assert np.asarray(made).mean((0, 1)) == pytest.approx([200, 40, 40], abs=3)
+
+    with pytest.raises(UsageError, match="other labels or settings"):
+        experiments.run_experiments(data, out, super_every=2, **options)
+    with pytest.raises(UsageError, match="Unknown table '4'"):
+        experiments.run_experiments(data, out, epochs=1, tables=["4"])

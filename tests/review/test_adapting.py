@@ -3,10 +3,9 @@ from dataclasses import replace
 
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
+from running import run_command
 
 import paddycount
-from paddycount.cli.main import app
 from paddycount.detect.model import load_model
 from paddycount.review.jobs import Jobs
 from paddycount.simulate.scene import random_scene
@@ -40,7 +39,7 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
         user.check((0, 0, 160, 160))
 
     # The user agreed with every box, so nothing can beat the model that drew them.
-    result = paddycount.adapt(out, tmp_path / "model", epochs=1.0)
+    result = paddycount.adapt(out, tmp_path / "model", epochs=1)
     assert (result.error_before, result.is_better, result.held_out) == (0, False, 4)
     assert load_model(tmp_path / "model").sha256 == shipped.sha256 != result.tuned.sha256
     unchanged = replace(result.tuned.settings, threshold=shipped.threshold, card=shipped.card)
@@ -50,8 +49,7 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
 
     # At this threshold the same model finds nothing. The finished training is reused.
     user.post("threshold", {"value": 0.999})
-    command = ["train", str(out), "--out", str(tmp_path / "model"), "--epochs", "1"]
-    printed = CliRunner().invoke(app, command, catch_exceptions=False).output
+    _, printed = run_command("train", out, "--out", tmp_path / "model", "--epochs", 1)
     assert "100.0% before" in printed and "Kept the new model" in printed
     assert load_model(tmp_path / "model").sha256 == result.tuned.sha256
     assert json.loads((tmp_path / "model" / "adaptation.json").read_text())["is_better"]

@@ -50,6 +50,14 @@ def test_a_perfect_box_costs_nothing_and_has_a_finite_gradient(name):
     assert guess.grad.isfinite().all()
 
 
+@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("excess", [2, 9, 12, 30, 60])
+def test_a_box_that_is_too_large_is_never_pushed_to_grow(name, excess):
+    guess = torch.tensor([[-excess, -excess, 10.0 + excess, 10.0 + excess]], requires_grad=True)
+    BoxLoss(name)(guess, torch.tensor([TRUTH]), 50.0).backward()
+    assert (guess.grad * torch.tensor([-1, -1, 1, 1]) > 0).all()
+
+
 def test_distribution_focal_loss_shares_between_two_bins():
     logits = torch.randn(1, 4, 16, generator=torch.Generator().manual_seed(0))
     log_p = logits.log_softmax(-1)[0]

@@ -85,6 +85,8 @@ def train(
         typer.echo(
             f"Counting error on {outcome.held_out} windows that it did not train on: "
             f"{outcome.error_before:.1%} before, {outcome.error_after:.1%} after.\n"
+            f"Missed and false boxes: {outcome.box_error_before:.1%} before, "
+            f"{outcome.box_error_after:.1%} after.\n"
             f"Kept the {'new' if outcome.is_better else 'initial'} model."
         )
     else:

@@ -21,6 +21,11 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def as_planes(images: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """A runtime's bytes as the graph takes them: (batch, 3, height, width), from 0 to 1."""
+    return images.transpose(0, 3, 1, 2).astype(np.float32, order="C") / np.float32(255)
+
+
 @cache
 def _core() -> Any:
     return import_offline("openvino").Core()
@@ -67,8 +72,7 @@ class OnnxRuntime:
         self.session = import_offline("onnxruntime").InferenceSession(onnx, providers=[provider])
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
-        planes = images.transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255
-        return np.asarray(self.session.run(None, {"images": planes})[0])
+        return np.asarray(self.session.run(None, {"images": as_planes(images)})[0])
 
 
 def _has_cuda_build() -> bool:

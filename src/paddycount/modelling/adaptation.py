@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from paddycount.errors import UsageError
 from paddycount.files import replacing
 from paddycount.labels.dataset import Dataset
 from paddycount.labels.metrics import unbiased_threshold
+from paddycount.modelling.comparing import Mistakes
 from paddycount.modelling.train import train
 from paddycount.training.model_file import write_graph
 
@@ -31,14 +32,12 @@ class Adaptation:
     held_out: int
     error_before: float
     error_after: float
-
-    @property
-    def is_better(self) -> bool:
-        return self.error_after < self.error_before
+    box_error_before: float  # missed and false boxes, over the true ones
+    box_error_after: float
+    is_better: bool
 
     def figures(self) -> dict[str, Any]:
-        names = "trained_on", "held_out", "error_before", "error_after", "is_better"
-        return {name: getattr(self, name) for name in names}
+        return {name: value for name, value in vars(self).items() if not isinstance(value, Model)}
 
 
 @dataclass(frozen=True)
@@ -71,38 +70,33 @@ def fine_tune(
         raise UsageError("The held-out windows hold no panicle: check some more that do.")
     if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
         raise UsageError(f"{out} already holds a model: choose another --out")
-    before = counting_error(exam.find(start)[: exam.held_out], truths, [threshold] * len(truths))
+    before = Mistakes.of([one.above(threshold) for one in exam.find(start)[: len(truths)]], truths)
     tuned = train(
         dataset, out / "tuned", init=start.path, zooms=zooms, keep=INITIAL_SHARE, **options
     )
     found = exam.find(tuned)
-    thresholds = [_threshold_without(n, found, exam.truths) for n in range(exam.held_out)]
-    after = counting_error(found[: exam.held_out], truths, thresholds)
+    after = Mistakes.of(
+        [found[n].above(_threshold_without(n, found, exam.truths)) for n in range(len(truths))],
+        truths,
+    )
     card = tuned.card | {
         "figures_on": f"{len(truths)} checked windows that it did not train on.",
-        "figures": {"counting_error": round(after, 3)},
+        "figures": {"counting_error": round(after.counting_error, 3)},
     }
     settings = replace(tuned.settings, threshold=unbiased_threshold(found, exam.truths), card=card)
     tuned = write_graph(tuned.path, tuned.onnx, settings)
 
-    better = tuned if after < before else start
+    is_better = after.are_fewer_than(before)
+    better = tuned if is_better else start
     for source, name in ((better.weights_path, "model.safetensors"), (better.path, "model.onnx")):
         with replacing(out / name) as partial:
             shutil.copyfile(source, partial)
-    result = Adaptation(
-        load_model(out), tuned, len(dataset.split("train")), len(truths), before, after
-    )
+    errors = before.counting_error, after.counting_error, before.box_error, after.box_error
+    windows = len(dataset.split("train")), len(truths)
+    result = Adaptation(load_model(out), tuned, *windows, *errors, is_better)
     with replacing(out / "adaptation.json") as partial:
         partial.write_text(json.dumps({"format": ADAPTATION_FORMAT} | result.figures(), indent=2))
     return result
-
-
-def counting_error(
-    found: Sequence[Detections], truths: Sequence[Boxes], thresholds: Sequence[float]
-) -> float:
-    rows = zip(found, truths, thresholds, strict=True)
-    missed = sum(abs(len(one.above(threshold)) - len(truth)) for one, truth, threshold in rows)
-    return missed / sum(map(len, truths))
 
 
 def _threshold_without(window: int, found: list[Detections], truths: list[Boxes]) -> float:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import WORKING_GSD_MM, load_model
-from paddycount.detect.runtime import OpenVino, Runtime, read_graph
+from paddycount.detect.runtime import OpenVino, Runtime, as_planes, read_graph
 from paddycount.detect.tiling import PADDING_GREY
 from paddycount.errors import InputError, UsageError, needs_extra
 from paddycount.imagery.photo import open_photo
@@ -159,7 +159,7 @@ class _Exporter:
             raise InputError(f"{self.model.path}: ncnn cannot run its conversion of this network")
 
         def run(images: NDArray[np.uint8]) -> NDArray[np.float32]:
-            planes = images[0].transpose(2, 0, 1).astype(np.float32, order="C") / 255
+            planes = as_planes(images)[0]
             with net.create_extractor() as extractor:
                 extractor.input("in0", ncnn.Mat(planes).clone())
                 return np.array(extractor.extract("out0")[1])[None]

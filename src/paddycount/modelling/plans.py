@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from paddycount.errors import UsageError
@@ -19,8 +20,9 @@ def claim(
     text, path = json.dumps({"format": FORMAT, **plan}, indent=2), out / name
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out}: --out must be a folder, and this is a file")
-    if path.exists() and path.read_text() == text:
-        return
+    with suppress(FileNotFoundError, ValueError):
+        if json.loads(path.read_bytes()) == json.loads(text):  # in which 3 equals 3.0
+            return
     if held := next((found for pattern in results for found in out.glob(pattern)), None):
         what = "the results of other labels or settings" if path.exists() else "other files"
         raise UsageError(f"{out} holds {what}, such as {held.name}: choose another --out")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
+from paddycount.detect.runtime import as_planes
 from paddycount.labels.metrics import Scores
 from paddycount.offline import import_offline
 from paddycount.training.batches import Batches, Source
@@ -24,7 +25,7 @@ def quantise(graph: bytes, sources: Sequence[Source]) -> bytes:
     nncf.disable_logging()
     batches = Batches(sources, Recipe(), first=0, rank=0)
     crops = np.concatenate([batches.batch(n).pixels for n in range(CALIBRATION_BATCHES)])
-    inputs = [{"images": crop.transpose(2, 0, 1)[None] / np.float32(255)} for crop in crops]
+    inputs = [{"images": as_planes(crop[None])} for crop in crops]
     with contextlib.redirect_stdout(io.StringIO()):  # NNCF draws progress bars of its own
         quantised = nncf.quantize(
             onnx.load_from_string(graph),

@@ -9,6 +9,7 @@ from paddycount.errors import UsageError
 from paddycount.field.scale import Scale, ScaleOptions, coarse_reason, photo_scale
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Window
+from paddycount.report.content import Truth
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Settings:
     plot_layer: str | None = None
     notes: list[str] = field(default_factory=list)  # on files that were passed over
     model_source: str | None = None  # the name or the path that loads the model
+    truth: Truth | None = None  # of a simulated field
 
     def __post_init__(self) -> None:
         if not 0 <= self.plot_buffer_m < 100:
@@ -36,7 +38,8 @@ class Settings:
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Settings":
-        return replace(Settings(**stored), scale=ScaleOptions(**stored["scale"]))
+        truth = (known := stored.get("truth")) and Truth(**known)
+        return replace(Settings(**stored), scale=ScaleOptions(**stored["scale"]), truth=truth)
 
 
 @dataclass(frozen=True)

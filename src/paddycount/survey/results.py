@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,24 +59,22 @@ class Run:
 
 
 def rewrite(out: Path, truth: Truth | None = None) -> Run:
-    """Write a run's files again from its store alone. `truth` is for a simulated field."""
+    """Write a run's files again from its store alone. A `truth` stays until the next count."""
     if not has_store(out):
         raise UsageError(f"{out}: not a folder written by `paddycount count`")
     with claim(out) as store:
         settings = store.settings()
         if settings is None:
             raise UsageError(f"{out}: the run is unfinished. Run count again.")
-        settings = take_up_corrections(store, settings)
         entries = store.entries(settings.model_sha256)
-        return write_results(store, settings, entries, place(store, settings, entries), truth)
+        if truth:
+            store.set_run(settings := replace(settings, truth=truth), entries)
+        settings = take_up_corrections(store, settings)
+        return write_results(store, settings, entries, place(store, settings, entries))
 
 
 def write_results(
-    store: Store,
-    settings: Settings,
-    entries: Sequence[Entry],
-    placing: Placing,
-    truth: Truth | None = None,
+    store: Store, settings: Settings, entries: Sequence[Entry], placing: Placing
 ) -> Run:
     counted = {
         entry.name: entry.result
@@ -106,7 +104,7 @@ def write_results(
         plots=plots,
         notes=tuple(notes),
         scale_advice=" ".join(str(reason) for reason, _ in advice.most_common(3)),
-        truth=truth,
+        truth=settings.truth,
         review=review,
     )
     figures = headline(report)
@@ -210,7 +208,7 @@ def _write_field(folder: Path, ground: Ground, plots: Sequence[PlotCount]) -> No
 def _write_run_json(path: Path, settings: Settings, summary: dict[str, object]) -> None:
     chosen = asdict(settings)
     model = {key: chosen.pop(f"model_{key}") for key in ("name", "source", "sha256", "card")}
-    del chosen["notes"]
+    del chosen["notes"], chosen["truth"]
     described = {
         "format": RUN_FORMAT,
         "version": __version__,

@@ -73,6 +73,9 @@ def piouv2(pairs: Pairs) -> Tensor:
     penalty = (pairs.edge_gaps.abs() / (pairs.true_size.repeat(1, 2) + EPSILON)).mean(1)
     quality = 1.3 * torch.exp(-penalty)
     focus = 3 * quality * torch.exp(-quality.square())
+    # Past a penalty of 1 the loss falls as the box gets worse. An untrained network's boxes start
+    # there, and following the focus would grow them for good.
+    focus = torch.where(penalty > 1, focus.detach(), focus)
     return focus * (2 - pairs.iou - torch.exp(-penalty.square()))
 
 
