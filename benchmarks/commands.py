@@ -1,4 +1,4 @@
-"""Wall time and peak memory of each command and Python call, on a small and a large simulated input.
+"""Wall time and peak memory of each command and Python call, on small and large simulated inputs.
 
     python benchmarks/commands.py [--quick]
 
