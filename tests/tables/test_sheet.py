@@ -149,3 +149,9 @@ def test_entry_numbers_are_not_taken_for_plot_numbers(sheet_of):
     assert sheet.match(["A1", "A2"]) == ("unit", ["A2", "A1"])
     with pytest.raises(InputError, match="--sheet-id"):
         sheet.match(["1", "2"])
+
+
+def test_a_plot_column_of_other_ids_is_shown_beside_the_plots(tmp_path):
+    (path := tmp_path / "quadrats.csv").write_text("plot,panicles\n007,74\n012,55\n")
+    with pytest.raises(InputError, match=r"\(007, 012\) match none of the plots \(101, 102\)"):
+        read_sheet(path, ["plot"]).match(["101", "102"])

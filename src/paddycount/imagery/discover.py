@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddycount.errors import InputError, UsageError
+from paddycount.wording import quantity
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".vrt"}
 # Pictures that cannot be read: worth a word, unless there is a twin that can.
@@ -64,7 +65,7 @@ def discover(
     images = [path for path in images if not _is_unread(path) or path.with_suffix("") not in twins]
     if unread := [p for p in others if _is_unread(p) and p.with_suffix("") not in twins]:
         notes.append(
-            f"Passed over {len(unread)} picture(s) in a format that is not read, such as "
+            f"Passed over {quantity(len(unread), 'picture')} in a format that is not read, such as "
             f"{_printable(unread[0].name)}. Convert them to JPEG, PNG or TIFF."
         )
     name = _namer([root if root.is_dir() else root.parent for root in roots])

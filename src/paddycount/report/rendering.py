@@ -11,6 +11,7 @@ from paddycount import __version__
 from paddycount.errors import UsageError
 from paddycount.files import replacing
 from paddycount.report.classes import round_step_above
+from paddycount.wording import quantity
 
 _PAGE_START = '<!doctype html>\n<html lang="en" data-generator="paddycount">'  # as in base.html
 
@@ -65,10 +66,6 @@ def _percent(share: float, sign: str = "") -> str:
     return f"{share:{sign}.1%}".replace("-", "−")
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("paddycount.report"),
     autoescape=True,
@@ -80,7 +77,7 @@ _templates.filters.update(
     number=_number,
     error=_error,
     percent=_percent,
-    counted=_counted,
+    counted=quantity,
     round_step=round_step_above,
     sentence=lambda text: text[:1].upper() + text[1:],
 )

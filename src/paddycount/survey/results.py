@@ -193,7 +193,10 @@ def _count_plots(settings: Settings, ground: Ground | None, notes: list[str]) ->
         Path(settings.plots), id_column=settings.plot_id, layer=settings.plot_layer
     )
     notes += plot_map.notes
-    return count_plots(plot_map, ground, settings.plot_buffer_m)
+    try:
+        return count_plots(plot_map, ground, settings.plot_buffer_m)
+    except InputError as error:
+        raise InputError(f"{settings.plots}: {error}") from error
 
 
 def _write_field(folder: Path, ground: Ground, plots: Sequence[PlotCount]) -> None:

@@ -10,6 +10,7 @@ from paddycount.survey.marks import checked_windows, differences
 from paddycount.survey.records import Result, Settings
 from paddycount.survey.store import Store
 from paddycount.survey.trust import measure_trust
+from paddycount.wording import quantity
 
 
 def take_up_corrections(store: Store, settings: Settings) -> Settings:
@@ -46,8 +47,8 @@ def describe_review(
         s.name for key, s in corrections.sheets.items() if s.marks and key not in results
     ]:
         notes.append(
-            f"Corrections to {len(strays):,} image(s), such as {strays[0]}, are not used: those "
-            f"images have changed or are not in this run. They stay in {CORRECTIONS_FILE}."
+            f"Corrections to {quantity(len(strays), 'image')}, such as {strays[0]}, are not used: "
+            f"those images have changed or are not in this run. They stay in {CORRECTIONS_FILE}."
         )
     changes = [
         changes_in(store, settings, r) for key, r in results.items() if corrections.marks(key)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from paddycount.survey.results import NOT_READ, Run
+from paddycount.wording import quantity
 
 _MOST_LISTED = 10
 
@@ -37,7 +38,8 @@ def summarise(run: Run) -> Iterator[str]:
             "No total: the images have no place on the ground, so they may overlap."
         )
     if density := run.density:
-        over = "that ground" if density.over == "ground" else f"{density.how_many:,} {density.over}"
+        several = quantity(density.how_many, density.over.removesuffix("s"))
+        over = "that ground" if density.over == "ground" else several
         best = "" if density.per_m2 is None else f"{density.per_m2:,.1f} "
         low, high = ("?" if end is None else f"{end:,.1f}" for end in (density.low, density.high))
         bounds = "" if low == high else f"({low} to {high}) "
@@ -53,5 +55,5 @@ def summarise(run: Run) -> Iterator[str]:
         chosen = f", threshold {review.threshold:.2f}" if review.threshold else ""
         yield f"Review: {added:,} added, {removed:,} removed, {checked:,} windows checked{chosen}."
     if doubted := sum(bool(row.warnings) for row in counted):
-        yield f"{doubted:,} counted image(s) have warnings: see the report."
+        yield f"Warnings on {quantity(doubted, 'counted image')}: see the report."
     yield from run.notes

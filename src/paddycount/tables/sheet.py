@@ -79,6 +79,11 @@ class Sheet:
                 candidates += [name for name in self.columns if name not in candidates]
         matches = {name: [find(cell) for cell in self.columns[name]] for name in candidates}
         best = max(matches, key=lambda name: len({*matches[name]} - {None}), default=None)
+        if best and not any(matches[best]) and (column or columns_named([best], PLOT_COLUMNS)):
+            raise InputError(
+                f"{self.path}: the IDs in its column {best!r} ({some(self.columns[best], 3)}) "
+                f"match none of the plots ({some(ids, 3)})"
+            )
         if best is None or not any(matches[best]):
             raise InputError(
                 f"{self.path}: found no column of plot IDs such as {some(ids, 3)} among "
