@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
 
 from paddycount.errors import InputError
 from paddycount.field.adjust import Pair, adjust
@@ -25,6 +26,7 @@ _NEAREST = 32  # photos looked at around each one: this bound keeps the work lin
 _STRANGERS = 3  # photos of other blocks tried for each one, in each round
 _LEAST_FITTING = 0.5  # share of a pair's ties; under it, the pair matched by chance
 _PAIRS_QUEUED = 500  # an executor's `map` holds a future for each, all at once
+_PHOTOS_HELD = 128  # with their features in memory: two strips of most flights
 _PINNED_M, _PINNED_SHARE = 0.1, 0.05
 
 
@@ -83,17 +85,18 @@ class _Matcher:
     ) -> None:
         self._shots, self._ties, self._folder, self._map = shots, ties, folder, map
         self._described: set[int] = set()
-        self._features = lru_cache(maxsize=16)(self._load)
+        self._features = lru_cache(maxsize=_PHOTOS_HELD)(self._load)
 
     def match(self, pairs: list[Pair]) -> list[tuple[Pair, Ties]]:
         names = {(a, b): (self._shots[a].name, self._shots[b].name) for a, b in pairs}
         new = [pair for pair in pairs if names[pair] not in self._ties]
         photos = sorted({index for pair in new for index in pair} - self._described)
-        self._described.update(self._map(self._describe, photos))
-        for start in range(0, len(new), _PAIRS_QUEUED):
-            batch = new[start : start + _PAIRS_QUEUED]
-            for pair, found in zip(batch, self._map(self._match, batch), strict=True):
-                self._ties[names[pair]] = found
+        with threadpool_limits(1, "blas"):  # `map` fills the cores already
+            self._described.update(self._map(self._describe, photos))
+            for start in range(0, len(new), _PAIRS_QUEUED):
+                batch = new[start : start + _PAIRS_QUEUED]
+                for pair, found in zip(batch, self._map(self._match, batch), strict=True):
+                    self._ties[names[pair]] = found
         return [(pair, self._ties[names[pair]]) for pair in pairs]
 
     def _describe(self, index: int) -> int:

@@ -19,6 +19,12 @@ class Tally:
             self._counts[what] += int(count)
             self._first.setdefault(what, where)
 
+    def take_in(self, other: "Tally") -> None:
+        self.remarks += other.remarks
+        self.unread += other.unread
+        for what, count in other._counts.items():
+            self.add(what, other._first[what], count)
+
     def notes(self) -> list[str]:
         notes = self.remarks + [
             f"{what}: {count:,} ({'first: ' * (count > 1)}{self._first[what].name})."

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from paddycount.detect.runtime import usable_cores
 from paddycount.errors import InputError, UsageError
-from paddycount.labels.dataset import LAYOUT_FILE, Dataset, fingerprint
+from paddycount.labels.dataset import LAYOUT_FILE, Dataset, LabelledImage, fingerprint
 from paddycount.labels.reading import read_dataset
 from paddycount.labels.splitting import Shares, split_by_photo, with_splits
 from paddycount.labels.tally import Tally
@@ -86,16 +88,23 @@ def _cut_all(
     splits: dict[str, list[SizedImage]] = {}
     jobs = [(name, image) for name, some in dataset.splits.items() for image in some]
     stems = _stems([image.path for _, image in jobs])
-    for done, (name, image) in enumerate(jobs):
-        progress("Cutting", done, len(jobs))
-        folder = out / "images" / name
-        folder.mkdir(parents=True, exist_ok=True)
+
+    def cut_one(job: tuple[str, LabelledImage], stem: str) -> tuple[str, list[SizedImage], Tally]:
+        (name, image), own = job, Tally()
+        (folder := out / "images" / name).mkdir(parents=True, exist_ok=True)
         try:
-            own = how if name == "train" else replace(how, augment=0)
-            if tiles := cut(image, folder / stems[done], own, tally):
-                splits.setdefault(name, []).extend(tiles)
+            cutting = how if name == "train" else replace(how, augment=0)
+            return name, cut(image, folder / stem, cutting, own), own
         except InputError as error:
-            tally.unread.append(str(error))
+            own.unread.append(str(error))
+            return name, [], own
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        for done, (name, tiles, own) in enumerate(pool.map(cut_one, jobs, stems)):
+            progress("Cutting", done, len(jobs))
+            tally.take_in(own)
+            if tiles:
+                splits.setdefault(name, []).extend(tiles)
     progress("Cutting", len(jobs), len(jobs))
     return splits
 

@@ -1,6 +1,7 @@
 """A run as the review sees it: its counted images, and the corrections on them."""
 
 import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -79,20 +80,21 @@ class CountedRun:
     @cached_property
     def lowest_threshold(self) -> float:
         """Boxes that score less were not stored."""
-        lowest = (self.found(key).scores.min(initial=1) for key in self.images)
+        lowest = (found.scores.min(initial=1) for found in self._read(self.images))
         return min(self.settings.threshold, float(min(lowest)))
 
     def counts(self, threshold: float) -> dict[str, int]:
         """Each image's corrected count. Sorted scores are kept, so that a slider can ask often."""
-        corrections, counts = self.corrections, {}
+        marks, kept = self.corrections.marks, self._scores
         with self._lock:
-            for key in self.images:
-                marks = corrections.marks(key)
-                if key not in self._scores or self._scores[key][0] != marks:
-                    self._scores[key] = marks, np.sort(corrected(self.found(key), marks).scores)
-                scores = self._scores[key][1]
-                counts[key] = len(scores) - int(scores.searchsorted(np.float32(threshold)))
-        return counts
+            stale = [key for key in self.images if key not in kept or kept[key][0] != marks(key)]
+            boxes = self._read(stale) if len(stale) > 1 else map(self.found, stale)
+            for key, found in zip(stale, boxes, strict=True):
+                kept[key] = marks(key), np.sort(corrected(found, marks(key)).scores)
+            return {
+                key: len(scores) - int(scores.searchsorted(np.float32(threshold)))
+                for key, (_, scores) in kept.items()
+            }
 
     def trust(self, threshold: float) -> Trust:
         return measure_trust(
@@ -107,5 +109,11 @@ class CountedRun:
             return store.previews(self.model, self.images[key].result)[0].jpeg
 
     def _found(self, key: str) -> Detections:
+        [found] = self._read([key])
+        return found
+
+    def _read(self, keys: Iterable[str]) -> Iterator[Detections]:
+        """Opening the store takes longer than reading an image's boxes, so it is opened once."""
         with Store(self.folder) as store:
-            return store.detections(self.model, self.images[key].result)
+            for key in keys:
+                yield store.detections(self.model, self.images[key].result)
