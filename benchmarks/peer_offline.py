@@ -17,4 +17,5 @@ def offline_ultralytics(work):
     import ultralytics.data.utils
 
     ultralytics.data.utils.check_font = lambda *_: None  # it would download a font
+    ultralytics.data.utils.is_dir_writeable = lambda _: False  # or leave a cache among the labels
     return ultralytics
