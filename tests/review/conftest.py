@@ -1,7 +1,13 @@
+import re
+import socket
+import threading
+
 import numpy as np
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 from PIL import Image
+from playwright.sync_api import expect
 from review.field import Reviewer, field
 from survey.dots import DotDetector
 
@@ -9,6 +15,8 @@ import paddycount
 from paddycount.boxes import Detections
 from paddycount.review.server import build_app
 from paddycount.review.session import Session
+
+expect.set_options(timeout=30_000)
 
 
 class OtherDetector(DotDetector):
@@ -54,3 +62,34 @@ def open_review():
 @pytest.fixture
 def user(open_review, out):
     return open_review(out)
+
+
+@pytest.fixture
+def link(user):
+    config = uvicorn.Config(build_app(user.session, "secret"), log_level="error", ws="none")
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/secret/"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def open_tab(browser, link):
+    """Holds each tab to asking nothing of another address, and to raising no error."""
+    context, trouble = browser.new_context(viewport={"width": 1100, "height": 620}), []
+    context.on("request", lambda request: request.url.startswith(link) or trouble.append(request))
+    context.on("console", lambda message: trouble.append(message.text))
+    context.on("weberror", lambda error: trouble.append(error.error))
+
+    def open_():
+        page = context.new_page()
+        page.goto(link)
+        expect(page.locator("#count")).to_have_text(re.compile(r"\d"))
+        return page
+
+    yield open_
+    context.close()
+    assert not trouble

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 from running import run_command
 
 import paddycount
@@ -53,6 +54,24 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
     assert "100.0% before" in printed and "Kept the new model" in printed
     assert load_model(tmp_path / "model").sha256 == result.tuned.sha256
     assert json.loads((tmp_path / "model" / "adaptation.json").read_text())["is_better"]
+
+
+def test_the_button_adapts_and_then_counts_again(open_tab, user, out):
+    for image in user.get("run")["images"]:
+        user.key = image["key"]
+        user.check((0, 0, 160, 160))
+    checked = user.get("counts?threshold=0.5")
+    user.post("threshold", {"value": 0.999})  # so that any other model is better
+    user.session.minutes = 0.01
+    page = open_tab()
+    page.click("#adapt")
+    told = page.locator("#job-text")
+    expect(told).to_contain_text("Missed and false boxes: 100%", timeout=180_000)
+    page.click("#recount")
+    expect(told).to_contain_text("Counted with the new model", timeout=60_000)
+    counted_by = json.loads((out / "run.json").read_text())["model"]["sha256"]
+    assert counted_by == load_model(out / "adapted-1").sha256 != load_model().sha256
+    assert user.get("counts?threshold=0.5") == checked
 
 
 def test_one_job_runs_at_a_time_and_can_be_stopped():

@@ -1,50 +1,11 @@
 """The page in a real browser, against a server that the test starts."""
 
-import re
-import socket
-import threading
-
 import pytest
-import uvicorn
 from playwright.sync_api import expect
 from review.field import DULL_AT, dot
 from survey.dots import counts
 
 import paddycount
-from paddycount.review.server import build_app
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def link(user):
-    config = uvicorn.Config(build_app(user.session, "secret"), log_level="error", ws="none")
-    server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/secret/"
-        server.should_exit = True
-        thread.join()
-
-
-@pytest.fixture
-def open_tab(browser, link):
-    """Holds each tab to asking nothing of another address, and to raising no error."""
-    context, trouble = browser.new_context(viewport={"width": 1100, "height": 620}), []
-    context.on("request", lambda request: request.url.startswith(link) or trouble.append(request))
-    context.on("console", lambda message: trouble.append(message.text))
-    context.on("weberror", lambda error: trouble.append(error.error))
-
-    def open_():
-        page = context.new_page()
-        page.goto(link)
-        expect(page.locator("#count")).to_have_text(re.compile(r"\d"))
-        return page
-
-    yield open_
-    context.close()
-    assert not trouble
 
 
 def on_screen(page, x, y):

@@ -91,7 +91,8 @@ function jobText(job) {
   if (status === "running") return share <= 0 ? "Getting ready…" : share < 1 ? "Training…" : "Comparing the models…";
   return `Counting error on ${some(job.held_out, "window")} that it did not train on:
     ${percent(job.error_before)} before, ${percent(job.error_after)} after.
-    Missed and false boxes: ${percent(job.box_error_before)} before, ${percent(job.box_error_after)} after.
+    Missed and false boxes:
+    ${percent(job.box_error_before)} before, ${percent(job.box_error_after)} after.
     ${job.is_better ? `The new model is better, and is kept as ${job.model}` : "The old model is no worse, and is kept. Check more windows, then try again."}`;
 }
 
