@@ -20,7 +20,7 @@ DETECTORS = {
 
 def main():
     parser = options_parser(__doc__)
-    parser.add_argument("--minutes", type=float, default=4, help="of training, for each")
+    parser.add_argument("--minutes", type=float, default=3, help="of training, for each")
     parser.add_argument("--only", nargs="+", choices=DETECTORS, default=DETECTORS)
     options = parser.parse_args()
     print(

@@ -2,24 +2,19 @@
 
 from trainers import kept, options_parser, own_run, peer_run
 
-FINISHING_MINUTES = 0.75  # paddycount's start-up and finishing, which --minutes does not cover
-
 
 def main():
-    options = options_parser(__doc__).parse_args()
-
-    def show(name, run):
-        minutes = run["seconds"] / 60
-        print(
-            f"| {name} | {minutes:.1f} | {run['map50']:.3f} | {run['map50_95']:.3f} |", flush=True
-        )
-
+    parser = options_parser(__doc__)
+    parser.add_argument("--minutes", type=float, help="paddycount's budget, if not its default")
+    options = parser.parse_args()
     print("| Trainer | Minutes | Test mAP@0.5 | mAP@0.5:0.95 |\n|---|--:|--:|--:|")
-    peer = kept(peer_run, options, "yolo11n")
-    show("Ultralytics YOLO11n, 20 epochs", peer)
-    show("paddycount, defaults", kept(own_run, options, "swift"))
-    minutes = round(peer["seconds"] / 60 - FINISHING_MINUTES, 1)
-    show(f"paddycount, `--minutes {minutes}`", kept(own_run, options, "swift", minutes))
+    for title, trainer, name, minutes in (
+        ("Ultralytics YOLO11n, 20 epochs", peer_run, "yolo11n", None),
+        ("paddycount", own_run, "swift", options.minutes),
+    ):
+        run = kept(trainer, options, name, minutes)
+        figures = f"{run['seconds'] / 60:.1f} | {run['map50']:.3f} | {run['map50_95']:.3f}"
+        print(f"| {title} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
