@@ -75,7 +75,7 @@ def test_components_per_plot_come_before_options(run, text):
         ("plot,tgw\n7,25\n8,250\n", "line 3, column 'tgw': '250' is outside"),
         ("plot,filled\n7,80\n8,0.8\n9,85\n", "a share among percentages"),
         ("plot,tgw\n7,25\n007,26\n", "differs from an earlier row"),
-        ("plot,tgw\n70,25\n", "no column of plot IDs"),
+        ("plot,tgw\n70,25\n", "match none of the plots"),
     ],
 )
 def test_unclear_sheets(run, text, cause):
