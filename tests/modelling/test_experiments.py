@@ -72,6 +72,7 @@ def test_each_run_is_made_once_and_gaps_within_the_spread_are_undecided(tmp_path
         in page.read_text("utf-8")
     )
 
+    (out / "super-resolved" / "same").mkdir(parents=True)  # as 0.1.0 left it
     experiments.run_experiments(data, out, epochs=2, super_resolve=Upscaler(lambda p: p, "same"))
     assert column(out / "table1.csv", "seeds") == ["1", "3", "1", "1"]
     assert (len(calls), len({call.name for call in calls})) == (22, 21)  # one was stopped

@@ -76,7 +76,8 @@ def run_experiments(
     ]
     folder, replaced = out / "super-resolved", training[::super_every]
     if upscaler:
-        claim(folder, {"weights": upscaler.sha256, "every": super_every, "small": bool(originals)})
+        how = {"weights": upscaler.sha256, "every": super_every, "small": bool(originals)}
+        claim(folder, how, results=["*.jpg"])
 
     names = (setup.run_name(seed) for setup, seed in runs_for(TABLES))
     files = {name: out / "runs" / name / "figures.json" for name in names}
