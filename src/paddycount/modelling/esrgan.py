@@ -32,7 +32,7 @@ def load_upscaler(weights: str | Path) -> Upscaler:
         raise InputError(f"{path}: not the weights of a network that spandrel knows") from error
     if model.purpose != "SR" or (model.input_channels, model.output_channels) != (3, 3):
         raise InputError(f"{path}: not a network that enlarges colour images")
-    if has_fast_bfloat16() and model.supports_bfloat16:  # a third of the time, within a grey level
+    if has_fast_bfloat16() and model.supports_bfloat16:  # a third of the time
         model.to(torch.bfloat16).model.to(memory_format=torch.channels_last)
 
     def enlarge(pixels: Pixels) -> Pixels:
