@@ -7,13 +7,11 @@ since its time would otherwise be wrong.
 import argparse
 import json
 import shutil
-import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from measuring import COMMAND, measure
-from network_costs import PASSES, SIDE_PX, network_costs
+from network_costs import SIDE_PX, median_ms, network_costs
 
 import paddycount
 from paddycount.boxes import Detections
@@ -71,10 +69,6 @@ def own_run(options, folder, arch, minutes):
 
 def runtime_ms(model):
     """The network as `count` runs it, on one core."""
-    run, seconds = Detector(model).warm_up(), []
+    run = Detector(model).warm_up()
     pixels = np.random.default_rng(0).integers(0, 256, (1, SIDE_PX, SIDE_PX, 3), np.uint8)
-    for _ in range(PASSES):
-        start = time.perf_counter()
-        run(pixels)
-        seconds.append(time.perf_counter() - start)
-    return 1000 * median(seconds)
+    return median_ms(lambda: run(pixels))

@@ -32,7 +32,6 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    name: str
     file: str
     title: str
     measures: tuple[str, ...]
@@ -40,12 +39,15 @@ class Table(NamedTuple):
     rows: tuple[Row, ...]
     remark: str = ""
 
+    @property
+    def name(self) -> str:
+        return self.file.removeprefix("table")
+
 
 BASELINE, FULL = Setup(), Setup("cblp", "piouv2")
 _DETECTION = ("precision", "recall", "map50")
 TABLES = (
     Table(
-        "1",
         "table1",
         "Table 1: augmentation and super-resolution",
         _DETECTION,
@@ -59,7 +61,6 @@ TABLES = (
         "The paper does not test the two apart. Here augmentation is the trainer's own.",
     ),
     Table(
-        "2",
         "table2",
         "Table 2: box losses, on YOLO11n",
         _DETECTION,
@@ -74,7 +75,6 @@ TABLES = (
         ),
     ),
     Table(
-        "3",
         "table3",
         "Table 3: ablation",
         (*_DETECTION, "gflops", "parameters"),
@@ -100,7 +100,6 @@ TABLES = (
         "is run here. Its sizes with LDSDH leave out the DEConvs.",
     ),
     Table(
-        "counting",
         "counting",
         "Counting regression",
         ("count_r2", "count_mae", "count_rmse"),
