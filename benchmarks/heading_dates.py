@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import fmean
 
 import paddycount
-from paddycount.field.season import PlotSeason, track_season
+from paddycount.agronomy.season import PlotSeason, track_season
 from paddycount.report.agronomy import write_season
 from paddycount.tables import write_csv
 

@@ -13,10 +13,10 @@ import numpy as np
 
 import paddycount
 from paddycount.boxes import Detections
-from paddycount.field.flight import FlightPhoto, map_flight
-from paddycount.field.scale import ScaleOptions
 from paddycount.imagery.camera import camera_from_tags
 from paddycount.imagery.photo import open_photo
+from paddycount.mapping.flight import FlightPhoto, map_flight
+from paddycount.mapping.scale import ScaleOptions
 from paddycount.simulate.flight import write_flight
 from paddycount.simulate.mosaic import write_mosaic
 from paddycount.simulate.trial import plant_trial

@@ -10,11 +10,11 @@ from pyproj import Transformer
 from scipy.spatial import KDTree
 
 from paddycount.boxes import Detections, from_centres
-from paddycount.field.flight import FlightPhoto, map_flight
-from paddycount.field.scale import ScaleOptions
 from paddycount.imagery.camera import Camera, Position
 from paddycount.imagery.lens import Lens
 from paddycount.imagery.raster import Size
+from paddycount.mapping.flight import FlightPhoto, map_flight
+from paddycount.mapping.scale import ScaleOptions
 from paddycount.simulate.pinhole import camera_axes
 from paddycount.simulate.trial import degrees
 

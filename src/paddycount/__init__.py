@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING
 from paddycount.errors import InputError, PaddycountError, UsageError, needs_extra
 
 if TYPE_CHECKING:
+    from paddycount.agronomy.season import track_season as track_season
+    from paddycount.agronomy.yields import estimate_yield as estimate_yield
     from paddycount.demonstration import demo as demo
-    from paddycount.field.grid import join_sheet as join_sheet
-    from paddycount.field.grid import lay_out_plots as lay_out_plots
-    from paddycount.field.grid import number_plots as number_plots
-    from paddycount.field.grid import read_field_map as read_field_map
-    from paddycount.field.plots import write_plots as write_plots
-    from paddycount.field.season import track_season as track_season
-    from paddycount.field.yields import estimate_yield as estimate_yield
     from paddycount.labels.reading import read_dataset as read_dataset
     from paddycount.modelling.evaluation import evaluate as evaluate
     from paddycount.modelling.experiments import run_experiments as run_experiments
     from paddycount.modelling.exporting import export as export
     from paddycount.modelling.making_dataset import make_dataset as make_dataset
     from paddycount.modelling.train import train as train
+    from paddycount.plots.grid import join_sheet as join_sheet
+    from paddycount.plots.grid import lay_out_plots as lay_out_plots
+    from paddycount.plots.grid import number_plots as number_plots
+    from paddycount.plots.grid import read_field_map as read_field_map
+    from paddycount.plots.plot_map import write_plots as write_plots
     from paddycount.report.agronomy import write_season as write_season
     from paddycount.report.agronomy import write_yield as write_yield
     from paddycount.review.adapting import adapt as adapt
@@ -38,20 +38,20 @@ _MODULES = {
     "adapt": "review.adapting",
     "count": "survey.run",
     "demo": "demonstration",
-    "estimate_yield": "field.yields",
+    "estimate_yield": "agronomy.yields",
     "evaluate": "modelling.evaluation",
     "export": "modelling.exporting",
     "export_checked": "review.dataset",
-    "join_sheet": "field.grid",
-    "lay_out_plots": "field.grid",
+    "join_sheet": "plots.grid",
+    "lay_out_plots": "plots.grid",
     "make_dataset": "modelling.making_dataset",
-    "number_plots": "field.grid",
+    "number_plots": "plots.grid",
     "read_dataset": "labels.reading",
-    "read_field_map": "field.grid",
+    "read_field_map": "plots.grid",
     "run_experiments": "modelling.experiments",
-    "track_season": "field.season",
+    "track_season": "agronomy.season",
     "train": "modelling.train",
-    "write_plots": "field.plots",
+    "write_plots": "plots.plot_map",
     "write_season": "report.agronomy",
     "write_yield": "report.agronomy",
 }

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from run_tables import plot_run, sheet
 from running import run_command
 
-from paddycount.field.plots import read_plots
+from paddycount.plots.plot_map import read_plots
 
 HOSTILE = ["=1+1", "<b>x</b>"]
 PANICLE = ["--spikelets", "100+-10", "--filled", "80%", "--grain-weight", "25"]

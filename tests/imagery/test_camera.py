@@ -11,11 +11,11 @@ from PIL import Image, ImageOps
 from PIL.TiffImagePlugin import IFDRational
 from tagged import AIR_2S, read_camera, write_tagged
 
-from paddycount.field.scale import ScaleOptions, photo_scale
 from paddycount.imagery.camera import Camera, camera_from_tags
 from paddycount.imagery.lens import Lens
 from paddycount.imagery.raster import Size
 from paddycount.imagery.tags import Tags
+from paddycount.mapping.scale import ScaleOptions, photo_scale
 
 AIR_2S_FOCAL_PX = 3484  # at 5,472 px
 FULL_SIZE = {"ExifImageWidth": 5472, "ExifImageHeight": 3648}

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Transformer
 
-from paddycount.field.ground import Ground, local_crs
-from paddycount.field.plot_counts import PlotCount
+from paddycount.mapping.ground import Ground, local_crs
+from paddycount.plots.counts import PlotCount
 from paddycount.report.density_grid import density_grid
 from paddycount.report.layers import write_layers
 

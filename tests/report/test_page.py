@@ -10,9 +10,9 @@ import simplejpeg
 from geotiffs import texture
 from playwright.sync_api import expect
 
-from paddycount.field.ground import Ground, local_crs
-from paddycount.field.plot_counts import PlotCount
 from paddycount.imagery.raster import Size
+from paddycount.mapping.ground import Ground, local_crs
+from paddycount.plots.counts import PlotCount
 from paddycount.report.content import ImageRow, Picture, Report, Truth
 from paddycount.report.page import write_report
 

@@ -57,8 +57,8 @@ def plots(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
 ) -> None:
     """Lay out a trial's plot grid, for `count --plots`."""
-    from paddycount.field.grid import join_sheet, lay_out_plots, number_plots, read_field_map
-    from paddycount.field.plots import write_plots
+    from paddycount.plots.grid import join_sheet, lay_out_plots, number_plots, read_field_map
+    from paddycount.plots.plot_map import write_plots
 
     if out.exists() and not overwrite:
         raise UsageError(f"{out} exists; choose another name, or add --overwrite")

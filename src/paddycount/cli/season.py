@@ -22,7 +22,7 @@ def season(
     ),
 ) -> None:
     """Find each plot's heading date: the day its panicles reach half their plateau."""
-    from paddycount.field.season import track_season
+    from paddycount.agronomy.season import track_season
     from paddycount.report.agronomy import write_season
 
     result = track_season(runs, sheet=sheet)

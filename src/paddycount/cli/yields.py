@@ -47,7 +47,7 @@ def yield_(
 
     No component is assumed. Write 120+-8 to carry a 95% error into the interval.
     """
-    from paddycount.field.yields import estimate_yield
+    from paddycount.agronomy.yields import estimate_yield
     from paddycount.report.agronomy import write_yield
 
     estimate = estimate_yield(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from paddycount.field.season import PlotSeason, Season
-from paddycount.field.yields import PlotYield, YieldEstimate
+from paddycount.agronomy.season import PlotSeason, Season
+from paddycount.agronomy.yields import PlotYield, YieldEstimate
 from paddycount.report.rendering import make_way, write_page
 from paddycount.tables import Cell, write_csv
 

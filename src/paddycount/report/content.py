@@ -10,8 +10,8 @@ from paddycount.boxes import Boxes
 from paddycount.imagery.raster import Size
 
 if TYPE_CHECKING:
-    from paddycount.field.ground import Ground
-    from paddycount.field.plot_counts import PlotCount
+    from paddycount.mapping.ground import Ground
+    from paddycount.plots.counts import PlotCount
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import shapely
 from affine import Affine
 from numpy.typing import NDArray
 
-from paddycount.field.ground import Ground
+from paddycount.mapping.ground import Ground
 
 MIN_CELL_COVERED = 0.2  # in a thinner sliver, one panicle would make a wild density
 

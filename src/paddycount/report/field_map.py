@@ -11,8 +11,8 @@ import shapely
 import shapely.affinity
 from numpy.typing import NDArray
 
-from paddycount.field.ground import Ground
-from paddycount.field.plot_counts import PlotCount
+from paddycount.mapping.ground import Ground
+from paddycount.plots.counts import PlotCount
 from paddycount.report.classes import Distribution, round_step_above
 from paddycount.report.content import ImageRow, Report
 from paddycount.report.density_grid import density_grid

@@ -13,9 +13,9 @@ import shapely
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from paddycount.field.ground import Ground
-from paddycount.field.plot_counts import PlotCount
 from paddycount.files import replacing
+from paddycount.mapping.ground import Ground
+from paddycount.plots.counts import PlotCount
 from paddycount.report.density_grid import density_grid
 from paddycount.tables.ids import free_name
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import xxhash
 
 from paddycount.errors import InputError
-from paddycount.field.scale import Scale, ScaleOptions
 from paddycount.imagery.discover import Source, file_stamp
 from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
+from paddycount.mapping.scale import Scale, ScaleOptions
 from paddycount.survey.crew import Crew
 from paddycount.survey.photos import PhotoJob
 from paddycount.survey.records import Entry, Finding, Result

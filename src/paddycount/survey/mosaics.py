@@ -12,9 +12,9 @@ import xxhash
 
 from paddycount.boxes import Detections
 from paddycount.detect.tiling import Tile
-from paddycount.field.scale import ScaleOptions
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.mosaic import Mosaic, open_mosaic
+from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
 from paddycount.survey.crew import Crew
 from paddycount.survey.records import Finding, MosaicFacts, Preview, Result

@@ -10,9 +10,9 @@ import xxhash
 from paddycount.boxes import Detections
 from paddycount.detect.detector import Detector
 from paddycount.errors import InputError
-from paddycount.field.scale import Scale, ScaleOptions, photo_scale
 from paddycount.imagery.camera import camera_from_tags
 from paddycount.imagery.photo import open_photo
+from paddycount.mapping.scale import Scale, ScaleOptions, photo_scale
 from paddycount.survey.previews import is_colourless, make_previews, overview_zoom, sharpness
 from paddycount.survey.records import Finding, Result
 from paddycount.survey.zoom import choose_zoom, reusable

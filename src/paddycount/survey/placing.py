@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paddycount.boxes import Detections
-from paddycount.field.scale import Scale
+from paddycount.mapping.scale import Scale
 from paddycount.survey.marks import corrected
 from paddycount.survey.previews import PreviewRaster
 from paddycount.survey.records import Entry, Result, Settings
@@ -19,8 +19,8 @@ from paddycount.survey.store import Store
 from paddycount.tables.ids import some
 
 if TYPE_CHECKING:
-    from paddycount.field.flight import Flight
-    from paddycount.field.ground import Ground
+    from paddycount.mapping.flight import Flight
+    from paddycount.mapping.ground import Ground
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _fly(
     photos: Sequence[tuple[Entry, Result]],
     map: Callable[..., Iterable[Any]],
 ) -> Flight:
-    from paddycount.field.flight import FlightPhoto, map_flight
+    from paddycount.mapping.flight import FlightPhoto, map_flight
 
     def overview(result: Result) -> PreviewRaster:
         """Enough to match photos by, and far quicker than decoding the file again."""
@@ -103,8 +103,8 @@ def _fly(
 def _mosaic_ground(store: Store, settings: Settings, mosaics: dict[str, Result]) -> Ground | None:
     if not mosaics:
         return None
-    from paddycount.field.mosaic_ground import mosaic_ground
     from paddycount.imagery.mosaic_extent import MosaicExtent
+    from paddycount.mapping.mosaic_ground import mosaic_ground
 
     return mosaic_ground(
         {
@@ -122,7 +122,7 @@ class _StoredTies(dict[tuple[str, str], NDArray[np.float32]]):
     """Matches between photos: asked for by name, kept by content, and saved as each is made."""
 
     def __init__(self, store: Store, contents: dict[str, str]) -> None:
-        from paddycount.field.matching import MATCHER_VERSION
+        from paddycount.mapping.matching import MATCHER_VERSION
 
         self._store, self._contents = store, contents
         names = {content: name for name, content in contents.items()}

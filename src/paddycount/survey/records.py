@@ -6,9 +6,9 @@ from typing import Any
 
 from paddycount.boxes import Detections
 from paddycount.errors import UsageError
-from paddycount.field.scale import Scale, ScaleOptions, coarse_reason, photo_scale
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Window
+from paddycount.mapping.scale import Scale, ScaleOptions, coarse_reason, photo_scale
 from paddycount.report.content import Truth
 
 

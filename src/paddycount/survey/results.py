@@ -15,8 +15,8 @@ import numpy as np
 from paddycount import __version__
 from paddycount.boxes import Detections
 from paddycount.errors import InputError, UsageError
-from paddycount.field.scale import STEEPEST_TILT_DEG
 from paddycount.files import replacing
+from paddycount.mapping.scale import STEEPEST_TILT_DEG
 from paddycount.report.content import ImageRow, Picture, Report, Truth
 from paddycount.report.figures import Density, headline
 from paddycount.report.page import write_report
@@ -30,8 +30,8 @@ from paddycount.survey.reviewed import changes_in, describe_review, take_up_corr
 from paddycount.survey.store import Store
 
 if TYPE_CHECKING:
-    from paddycount.field.ground import Ground
-    from paddycount.field.plot_counts import PlotCount
+    from paddycount.mapping.ground import Ground
+    from paddycount.plots.counts import PlotCount
 
 RUN_FORMAT = 1
 NOT_READ = "not read: "  # how the status of a faulty input starts
@@ -181,8 +181,8 @@ def _pictures(store: Store, settings: Settings, result: Result) -> list[Picture]
 def _count_plots(settings: Settings, ground: Ground | None, notes: list[str]) -> list[PlotCount]:
     if settings.plots is None:
         return []
-    from paddycount.field.plot_counts import count_plots
-    from paddycount.field.plots import read_plots
+    from paddycount.plots.counts import count_plots
+    from paddycount.plots.plot_map import read_plots
 
     if ground is None:
         raise InputError(
@@ -200,7 +200,7 @@ def _count_plots(settings: Settings, ground: Ground | None, notes: list[str]) ->
 
 
 def _write_field(folder: Path, ground: Ground, plots: Sequence[PlotCount]) -> None:
-    from paddycount.field.plot_counts import write_plot_counts
+    from paddycount.plots.counts import write_plot_counts
     from paddycount.report.layers import write_layers
 
     if plots:

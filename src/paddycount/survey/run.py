@@ -7,7 +7,7 @@ from pathlib import Path
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED
 from paddycount.errors import UsageError
-from paddycount.field.scale import ScaleOptions
+from paddycount.mapping.scale import ScaleOptions
 from paddycount.survey.counting import Counter, Progress
 from paddycount.survey.crew import Crew, load_detector
 from paddycount.survey.folder import claim
@@ -52,7 +52,7 @@ def count(
         where = ", ".join(map(str, paths)) or "no inputs"
         raise UsageError(" ".join([f"{where}: no JPEG, PNG, TIFF or VRT images.", *found.notes]))
     if plots is not None:
-        from paddycount.field.plots import read_plots
+        from paddycount.plots.plot_map import read_plots
 
         read_plots(Path(plots), id_column=plot_id, layer=plot_layer)  # to fail before counting
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paddycount.field.scale import Scale
 from paddycount.imagery.discover import Discovery, Source, discover
+from paddycount.mapping.scale import Scale
 from paddycount.survey.counting import Counter
 from paddycount.survey.folder import is_output_folder, is_result, set_aside
 from paddycount.survey.placing import place

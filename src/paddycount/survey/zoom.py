@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from paddycount.detect.detector import Detector
-from paddycount.field.scale import Scale
 from paddycount.imagery.raster import Raster
+from paddycount.mapping.scale import Scale
 from paddycount.survey.records import Result
 
 # A range that is less sure than this says less of the panicles' size than the image itself does.

@@ -14,8 +14,8 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
 from paddycount.errors import InputError, UsageError
-from paddycount.field.ground import local_crs
-from paddycount.field.plots import MAX_PLOTS, Plot, PlotMap
+from paddycount.mapping.ground import local_crs
+from paddycount.plots.plot_map import MAX_PLOTS, Plot, PlotMap
 from paddycount.tables import read_sheet
 from paddycount.tables.cells import read_pages
 from paddycount.tables.ids import PLOT_COLUMNS, free_name, repeated, some

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pyproj import Geod
 
 from paddycount.errors import InputError, UsageError
-from paddycount.field.ground import Ground, local_crs
-from paddycount.field.plot_counts import count_plots, write_plot_counts
-from paddycount.field.plots import Plot, PlotMap
+from paddycount.mapping.ground import Ground, local_crs
+from paddycount.plots.counts import count_plots, write_plot_counts
+from paddycount.plots.plot_map import Plot, PlotMap
 
 CRS = local_crs(118.7, 31.9)
 FIELD = shapely.box(0, 0, 10, 10)

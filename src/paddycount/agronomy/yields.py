@@ -6,9 +6,8 @@ from math import hypot, prod, sqrt
 from pathlib import Path
 from statistics import fmean
 
-from paddycount.errors import InputError, UsageError
-from paddycount.field.components import COMPONENTS, VISIBLE_SHARE, Component, Measured
-from paddycount.field.observations import (
+from paddycount.agronomy.components import COMPONENTS, VISIBLE_SHARE, Component, Measured
+from paddycount.agronomy.observations import (
     IMAGE_COLUMNS,
     Observation,
     match_images,
@@ -17,7 +16,8 @@ from paddycount.field.observations import (
     read_table,
     without_copies,
 )
-from paddycount.field.visible_share import ShareFit, fit_visible_share, quadrat_densities
+from paddycount.agronomy.visible_share import ShareFit, fit_visible_share, quadrat_densities
+from paddycount.errors import InputError, UsageError
 from paddycount.tables import Sheet, read_sheet
 from paddycount.tables.ids import PLOT_COLUMNS, some
 

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.field.pose import Plane, columns, offsets
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Raster, Window
+from paddycount.mapping.pose import Plane, columns, offsets
 
 Ties = NDArray[np.float32]  # (n, 4): x, y in one photo and x, y in the other; n = 0 if no match
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paddycount.field.pose import Plane, Pose
-from paddycount.field.scale import USUAL_CANOPY_ERROR_M, WIDEST_BOUNDS, Range
+from paddycount.mapping.pose import Plane, Pose
+from paddycount.mapping.scale import USUAL_CANOPY_ERROR_M, WIDEST_BOUNDS, Range
 
 # Bounds, as for the stated errors of a photo's scale.
 GPS_DRIFT = 0.5  # share of the position error that may change over a flight, and not average out

@@ -10,9 +10,8 @@ from typing import Literal, NoReturn
 
 import numpy as np
 
-from paddycount.errors import InputError, UsageError
-from paddycount.field.heading import Rise, find_rise
-from paddycount.field.observations import (
+from paddycount.agronomy.heading import Rise, find_rise
+from paddycount.agronomy.observations import (
     IMAGE_COLUMNS,
     Observation,
     PathMatcher,
@@ -20,6 +19,7 @@ from paddycount.field.observations import (
     pooled,
     read_table,
 )
+from paddycount.errors import InputError, UsageError
 from paddycount.tables import Sheet, read_sheet
 from paddycount.tables.ids import PLOT_COLUMNS, repeated, some
 

@@ -5,8 +5,8 @@ from geotiffs import LAT, LON, texture, utm_transform, write_tiff
 from pyproj import Transformer
 
 from paddycount.boxes import Detections
-from paddycount.field.mosaic_ground import mosaic_ground
 from paddycount.imagery.mosaic import open_mosaic
+from paddycount.mapping.mosaic_ground import mosaic_ground
 
 
 def counted(path, gsd_mm=2.0, east_m=0.0, **options):

@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from paddycount.boxes import Detections, centres
-from paddycount.field.ground import Ground, local_crs
 from paddycount.imagery.mosaic_extent import MosaicExtent
+from paddycount.mapping.ground import Ground, local_crs
 
 _BEND_STEP_PX = 2000  # a straight edge in one CRS is a curve in another
 

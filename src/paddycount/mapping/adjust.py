@@ -15,8 +15,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.sparse.linalg import splu
 
-from paddycount.field.matching import MOST_TIES, Ties, fit_similarity
-from paddycount.field.pose import Plane, Pose, offsets, tilted
+from paddycount.mapping.matching import MOST_TIES, Ties, fit_similarity
+from paddycount.mapping.pose import Plane, Pose, offsets, tilted
 
 Pair = tuple[int, int]
 Floats = NDArray[np.float64]

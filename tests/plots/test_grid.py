@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 
 from paddycount.errors import InputError, UsageError
-from paddycount.field.grid import join_sheet, lay_out_plots, number_plots, read_field_map
+from paddycount.plots.grid import join_sheet, lay_out_plots, number_plots, read_field_map
 
 EARTH = Geod(ellps="WGS84")
 SQUARE = [(500_000, 100), (500_020, 100), (500_020, 120), (500_000, 120)]

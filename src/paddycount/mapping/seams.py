@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.spatial import Delaunay, KDTree
 
 from paddycount.boxes import Detections, centres
-from paddycount.field.heights import Evidence, panicle_heights, wander_m
-from paddycount.field.pose import Plane, Pose, columns
+from paddycount.mapping.heights import Evidence, panicle_heights, wander_m
+from paddycount.mapping.pose import Plane, Pose, columns
 
 _RIVALS = 8  # nearest photos that may claim its panicles, besides those that border on it
 _RIM = 0.95  # share of the way to a frame's edge beyond which panicles are often cut

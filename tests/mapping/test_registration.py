@@ -12,12 +12,12 @@ from paper_flight import ID_STEP, ids_of
 from tagged import read_camera
 
 from paddycount.boxes import Detections
-from paddycount.field.flight import FlightPhoto, map_flight
-from paddycount.field.matching import find_features, find_ties
-from paddycount.field.scale import ScaleOptions
 from paddycount.imagery.camera import Position
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import ArrayRaster
+from paddycount.mapping.flight import FlightPhoto, map_flight
+from paddycount.mapping.matching import find_features, find_ties
+from paddycount.mapping.scale import ScaleOptions
 from paddycount.simulate.flight import write_flight
 from paddycount.simulate.mosaic import write_mosaic
 from paddycount.simulate.trial import degrees, plant_trial

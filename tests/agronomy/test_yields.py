@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from run_tables import image_run, plot_run, sheet
 
+from paddycount.agronomy.visible_share import fit_visible_share
+from paddycount.agronomy.yields import estimate_yield
 from paddycount.errors import InputError, UsageError
-from paddycount.field.visible_share import fit_visible_share
-from paddycount.field.yields import estimate_yield
 
 PANICLE = {"spikelets": 100, "filled": 0.8, "grain_weight": 25}  # 2 g of grain
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pyproj import CRS
 from shapely import Geometry
 
-from paddycount.field.scale import area_bounds
+from paddycount.mapping.scale import area_bounds
 
 # A plot that is off by more than this share of its width is largely its neighbour.
 LARGEST_SHIFT = 0.25

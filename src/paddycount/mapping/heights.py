@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.field.pose import Plane, Pose
+from paddycount.mapping.pose import Plane, Pose
 
 Grid = NDArray[np.float32]
 

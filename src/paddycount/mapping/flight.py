@@ -12,15 +12,15 @@ import shapely
 from pyproj import CRS, Transformer
 
 from paddycount.boxes import Detections
-from paddycount.field.anchor import Anchor, anchor
-from paddycount.field.ground import Ground, local_crs
-from paddycount.field.matching import Ties
-from paddycount.field.pose import Plane, Pose, columns
-from paddycount.field.register import Block, Map, Shot, register
-from paddycount.field.scale import Range, Scale, ScaleOptions, photo_scale
-from paddycount.field.seams import Counted, count_once
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Raster
+from paddycount.mapping.anchor import Anchor, anchor
+from paddycount.mapping.ground import Ground, local_crs
+from paddycount.mapping.matching import Ties
+from paddycount.mapping.pose import Plane, Pose, columns
+from paddycount.mapping.register import Block, Map, Shot, register
+from paddycount.mapping.scale import Range, Scale, ScaleOptions, photo_scale
+from paddycount.mapping.seams import Counted, count_once
 from paddycount.tables.ids import some
 
 FARTHEST_M = 200_000  # from the middle of the photos: one flat map serves them all

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from run_tables import image_run, plot_run, sheet
 
+from paddycount.agronomy.season import track_season
 from paddycount.errors import InputError, UsageError
-from paddycount.field.season import track_season
 
 DAYS = [date(2024, 8, 10) + timedelta(4 * n) for n in range(10)]
 HEADING = {"007": date(2024, 8, 21), "008": date(2024, 8, 27)}

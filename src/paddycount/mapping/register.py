@@ -14,10 +14,10 @@ from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from paddycount.errors import InputError
-from paddycount.field.adjust import Pair, adjust
-from paddycount.field.matching import NO_FEATURES, Features, Ties, find_features, find_ties
-from paddycount.field.pose import Pose, columns
 from paddycount.imagery.raster import Raster
+from paddycount.mapping.adjust import Pair, adjust
+from paddycount.mapping.matching import NO_FEATURES, Features, Ties, find_features, find_ties
+from paddycount.mapping.pose import Pose, columns
 
 Map = Callable[..., Iterable[Any]]
 

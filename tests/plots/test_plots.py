@@ -8,8 +8,8 @@ import shapely
 from pyproj import CRS
 
 from paddycount.errors import InputError, UsageError
-from paddycount.field import plots as plots_module
-from paddycount.field.plots import Plot, PlotMap, read_plots, write_plots
+from paddycount.plots import plot_map as plots_module
+from paddycount.plots.plot_map import Plot, PlotMap, read_plots, write_plots
 
 UTM = "EPSG:32650"
 OUTLINES = [shapely.box(660_000 + 3 * n, 3_530_000, 660_002 + 3 * n, 3_530_005) for n in range(2)]

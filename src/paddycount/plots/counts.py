@@ -11,8 +11,8 @@ import shapely
 from numpy.typing import NDArray
 
 from paddycount.errors import InputError, UsageError
-from paddycount.field.ground import Ground
-from paddycount.field.plots import PlotMap
+from paddycount.mapping.ground import Ground
+from paddycount.plots.plot_map import PlotMap
 from paddycount.tables import Cell, write_csv
 from paddycount.tables.ids import free_name
 

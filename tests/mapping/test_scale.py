@@ -6,7 +6,7 @@ from PIL import Image
 from tagged import AIR_2S, read_camera, write_tagged
 
 from paddycount.errors import UsageError
-from paddycount.field.scale import Range, ScaleOptions, photo_scale
+from paddycount.mapping.scale import Range, ScaleOptions, photo_scale
 
 AREA_AT_1_M = 13.19 * 8.79 / 8.4**2  # the Air 2S's sensor over its focal length
 FOCAL_PX = 8.4 / 13.19 * 684
@@ -128,7 +128,7 @@ def test_impossible_options_are_refused(options):
 
 def test_scale_loads_no_heavy_library():
     heavy = "{'scipy', 'shapely', 'pyproj', 'rasterio'}"
-    code = f"import sys, paddycount.field.scale; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, paddycount.mapping.scale; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from paper_flight import PaperFlight, ids_of, in_field, strips
 
-from paddycount.field.flight import map_flight
-from paddycount.field.scale import ScaleOptions
+from paddycount.mapping.flight import map_flight
+from paddycount.mapping.scale import ScaleOptions
 
 
 def assert_counted_once(paper, ground):

@@ -11,8 +11,8 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
 from paddycount.errors import InputError, UsageError
-from paddycount.field.features import read_features
 from paddycount.files import replacing
+from paddycount.plots.features import read_features
 from paddycount.tables.ids import (
     ID_COLUMNS,
     PLOT_COLUMNS,

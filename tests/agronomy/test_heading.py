@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paddycount.field.heading import find_rise
+from paddycount.agronomy.heading import find_rise
 
 
 def ramp(days):

@@ -1,0 +1,1 @@
+"""Plot counts into heading dates, yield and the trial's tables."""

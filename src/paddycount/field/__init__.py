@@ -1,1 +1,0 @@
-"""Boxes into agronomy."""

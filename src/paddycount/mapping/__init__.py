@@ -1,0 +1,1 @@
+"""Boxes into panicles on the ground, each once."""

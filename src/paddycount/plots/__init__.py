@@ -1,0 +1,1 @@
+"""Outlines into plots: reading, laying out, aligning and counting them."""
