@@ -19,12 +19,12 @@ import numpy as np
 from PIL import Image
 
 import paddycount
+from paddycount.corrections.marks import Mark
+from paddycount.corrections.store import Grid
 from paddycount.imagery.raster import Size, Window
 from paddycount.labels.dataset import Dataset, LabelledImage
 from paddycount.modelling.train import train
 from paddycount.review.counted import CountedRun
-from paddycount.survey.corrections import Grid
-from paddycount.survey.marks import Mark
 from paddycount.training.augment import crop
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -7,10 +7,10 @@ from playwright.sync_api import expect
 from running import run_command
 
 import paddycount
+from paddycount.corrections.store import ConflictError
 from paddycount.detect.model import load_model
 from paddycount.review.jobs import Jobs
 from paddycount.simulate.scene import random_scene
-from paddycount.survey.corrections import ConflictError
 
 
 @pytest.fixture

@@ -13,11 +13,11 @@ from survey.dots import counts, read_table, save_mosaic
 
 import paddycount
 from paddycount.boxes import Detections
+from paddycount.corrections.marks import corrected, differences
+from paddycount.corrections.store import Grid
 from paddycount.imagery.raster import Size
 from paddycount.review.editing import Editor
 from paddycount.review.windows import cell_window, window_at
-from paddycount.survey.corrections import Grid
-from paddycount.survey.marks import corrected, differences
 
 FIRST = (0, 0, 256, 256)
 

@@ -6,8 +6,8 @@ from review.field import field
 from survey.dots import save_mosaic
 
 import paddycount
+from paddycount.corrections.trust import error_and_bias
 from paddycount.review.windows import draw_at_random
-from paddycount.survey.trust import error_and_bias
 
 
 def test_only_random_windows_measure_the_error(user, out):

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from paddycount.boxes import Detections
+from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
+from paddycount.corrections.store import Corrections, Place
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import Model, load_model
 from paddycount.detect.tiling import GRID_PX, Tile
@@ -22,8 +24,6 @@ from paddycount.review.dataset import (
     write_windows,
 )
 from paddycount.review.pixels import open_image
-from paddycount.survey.corrections import Corrections, Place
-from paddycount.survey.marks import PANICLES, boxes_of, centred_in
 
 DEFAULT_MINUTES = 3.0
 

@@ -11,6 +11,8 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Path, Query, Reques
 from pydantic import FiniteFloat
 
 from paddycount import boxes as box_math
+from paddycount.corrections.marks import Mark, checked_windows, overruled
+from paddycount.corrections.store import ConflictError, Place, Sheet
 from paddycount.errors import UsageError
 from paddycount.review import windows
 from paddycount.review.counted import CountedImage
@@ -19,8 +21,6 @@ from paddycount.review.editing import Editor
 from paddycount.review.jobs import adapt_run, count_again
 from paddycount.review.pixels import TILE_PX
 from paddycount.review.session import Session
-from paddycount.survey.corrections import ConflictError, Place, Sheet
-from paddycount.survey.marks import Mark, checked_windows, overruled
 
 router = APIRouter(prefix="/api")
 Json = dict[str, Any]

@@ -11,15 +11,15 @@ import xxhash
 from numpy.typing import NDArray
 
 from paddycount.boxes import Detections
+from paddycount.corrections.marks import Mark, corrected
+from paddycount.corrections.store import Corrections, CorrectionStore
+from paddycount.corrections.trust import measure_trust
 from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
 from paddycount.report.content import Trust
-from paddycount.survey.corrections import Corrections, CorrectionStore
 from paddycount.survey.folder import has_store
-from paddycount.survey.marks import Mark, corrected
 from paddycount.survey.records import Result
 from paddycount.survey.store import Store
-from paddycount.survey.trust import measure_trust
 
 
 @dataclass(frozen=True)

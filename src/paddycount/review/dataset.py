@@ -11,6 +11,8 @@ import numpy as np
 import xxhash
 from PIL import Image
 
+from paddycount.corrections.marks import PANICLES, Mark, boxes_of, checked_windows
+from paddycount.corrections.store import Corrections, Place
 from paddycount.detect.tiling import PADDING_GREY
 from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
@@ -18,8 +20,6 @@ from paddycount.labels.dataset import LAYOUT_FILE
 from paddycount.labels.writing import SizedImage, write_labels, write_layout
 from paddycount.review.counted import CountedImage, CountedRun
 from paddycount.review.pixels import open_image, read_window
-from paddycount.survey.corrections import Corrections, Place
-from paddycount.survey.marks import PANICLES, Mark, boxes_of, checked_windows
 from paddycount.training.augment import visible_boxes
 
 HELD_OUT_SHARE = 0.25

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paddycount.boxes import Detections
+from paddycount.corrections.marks import PANICLES, Kind, Mark, corrected, overruled, touching
+from paddycount.corrections.store import ConflictError
 from paddycount.imagery.raster import Window
-from paddycount.survey.corrections import ConflictError
-from paddycount.survey.marks import PANICLES, Kind, Mark, corrected, overruled, touching
 
 Box = tuple[float, ...]
 Mask = NDArray[np.bool_]  # over the model's boxes

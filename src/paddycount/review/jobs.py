@@ -11,9 +11,9 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+from paddycount.corrections.store import ConflictError
 from paddycount.errors import PaddycountError, needs_extra
 from paddycount.review.counted import CountedRun
-from paddycount.survey.corrections import ConflictError
 
 Facts = dict[str, Any]
 Work = Callable[[Callable[[float], None]], Facts]  # is given a way to report its share done

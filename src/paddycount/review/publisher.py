@@ -4,8 +4,8 @@ import threading
 import time
 from pathlib import Path
 
+from paddycount.corrections.store import Corrections, CorrectionStore
 from paddycount.errors import PaddycountError
-from paddycount.survey.corrections import Corrections, CorrectionStore
 from paddycount.survey.results import rewrite
 
 _POLL_S = 1.0

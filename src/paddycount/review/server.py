@@ -14,11 +14,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from paddycount.corrections.store import ConflictError
 from paddycount.errors import PaddycountError, UsageError
 from paddycount.review.api import router
 from paddycount.review.guard import Guard
 from paddycount.review.session import Session
-from paddycount.survey.corrections import ConflictError
 
 _ADDRESS = "127.0.0.1"
 

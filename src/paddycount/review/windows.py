@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paddycount.boxes import centres
+from paddycount.corrections.marks import checked_windows
+from paddycount.corrections.store import Corrections, Grid, Place
 from paddycount.imagery.raster import Size, Window
 from paddycount.review.counted import CountedImage, CountedRun
-from paddycount.survey.corrections import Corrections, Grid, Place
-from paddycount.survey.marks import checked_windows
 
 WINDOW_PX = 256  # as the network sees it: about half a metre of rice
 _DOUBT_OCTAVES = 0.6  # how far from the threshold a score is still in doubt

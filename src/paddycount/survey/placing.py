@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paddycount.boxes import Detections
+from paddycount.corrections.marks import corrected
 from paddycount.mapping.scale import Scale
-from paddycount.survey.marks import corrected
 from paddycount.survey.previews import PreviewRaster
 from paddycount.survey.records import Entry, Result, Settings
 from paddycount.survey.store import Store

@@ -17,9 +17,9 @@ import numpy as np
 
 from paddycount import __version__
 from paddycount.boxes import Detections
+from paddycount.corrections.store import Corrections
 from paddycount.errors import PaddycountError
 from paddycount.imagery.raster import Window
-from paddycount.survey.corrections import Corrections
 from paddycount.survey.records import Entry, Finding, Preview, Result, Settings
 
 STORE_FILE = "run.sqlite"

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paddycount.boxes import Boxes
+from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
+from paddycount.corrections.store import Corrections
 from paddycount.report.content import Estimate, Trust
-from paddycount.survey.corrections import Corrections
-from paddycount.survey.marks import PANICLES, boxes_of, centred_in
 
 FEWEST_WINDOWS = 5
 

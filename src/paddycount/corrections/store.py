@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from paddycount import __version__
+from paddycount.corrections.marks import Mark
 from paddycount.errors import PaddycountError
 from paddycount.imagery.raster import Window
-from paddycount.survey.marks import Mark
 
 CORRECTIONS_FILE = "corrections.sqlite"
 CORRECTIONS_FORMAT = 1

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from paddycount.boxes import Boxes
+from paddycount.corrections.marks import checked_windows, differences
+from paddycount.corrections.store import CORRECTIONS_FILE, CorrectionStore
+from paddycount.corrections.trust import measure_trust
 from paddycount.report.content import Changes, Review
-from paddycount.survey.corrections import CORRECTIONS_FILE, CorrectionStore
-from paddycount.survey.marks import checked_windows, differences
 from paddycount.survey.records import Result, Settings
 from paddycount.survey.store import Store
-from paddycount.survey.trust import measure_trust
 from paddycount.wording import quantity
 
 

@@ -1,0 +1,1 @@
+"""A user's marks into corrected boxes and a measured error."""
