@@ -21,11 +21,11 @@ from PIL import Image
 import paddycount
 from paddycount.corrections.marks import Mark
 from paddycount.corrections.store import Grid
+from paddycount.datasets.dataset import Dataset, LabelledImage
 from paddycount.imagery.raster import Size, Window
-from paddycount.labels.dataset import Dataset, LabelledImage
-from paddycount.modelling.train import train
 from paddycount.review.counted import CountedRun
 from paddycount.training.augment import crop
+from paddycount.training.train import train
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "recipes" / "rice"))

@@ -16,7 +16,7 @@ from network_costs import SIDE_PX, median_ms, network_costs
 import paddycount
 from paddycount.boxes import Detections
 from paddycount.detect.detector import Detector
-from paddycount.labels.metrics import score
+from paddycount.evaluation.metrics import score
 from paddycount.nn.network import fuse
 from paddycount.training.model_file import read_weights
 

@@ -12,13 +12,13 @@ from card import FIGURES_ON, card
 
 import paddycount
 from paddycount.boxes import centres
+from paddycount.datasets.reading import read_dataset
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import WEIGHTS, WORKING_GSD_MM, Model, Settings
 from paddycount.imagery.photo import open_photo
-from paddycount.labels.reading import read_dataset
-from paddycount.modelling.finishing import draft, finish
 from paddycount.nn.network import Network
 from paddycount.training.batches import Source
+from paddycount.training.finishing import draft, finish
 from paddycount.training.model_file import write_graph
 
 SUPPRESSION_IOU = 0.45  # counts a little better than 0.5

@@ -11,10 +11,10 @@ from paddycount.boxes import Detections
 from paddycount.detect.runtime import OpenVino, Runtime
 from paddycount.detect.suppression import suppress
 from paddycount.detect.tiling import pad_to_grid
+from paddycount.exporting.onnx_export import to_onnx
 from paddycount.imagery.raster import Pixels, Size, Window
 from paddycount.nn.network import Network
 from paddycount.training.augment import Sample, crop
-from paddycount.training.onnx_export import to_onnx
 
 STRIDE = 8
 SUPPRESSION_IOU = 0.4

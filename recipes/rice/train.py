@@ -15,9 +15,9 @@ from shipping import settings_for, ship, unbiased_threshold
 from teacher import taught
 
 from paddycount.detect.model import WEIGHTS
-from paddycount.modelling.finishing import draft
+from paddycount.exporting.onnx_export import to_onnx
 from paddycount.nn.network import Network, build_network
-from paddycount.training.onnx_export import to_onnx
+from paddycount.training.finishing import draft
 
 
 def gauge(shop: stages.Workshop) -> None:

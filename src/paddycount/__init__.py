@@ -12,13 +12,12 @@ from paddycount.errors import InputError, PaddycountError, UsageError, needs_ext
 if TYPE_CHECKING:
     from paddycount.agronomy.season import track_season as track_season
     from paddycount.agronomy.yields import estimate_yield as estimate_yield
+    from paddycount.datasets.making import make_dataset as make_dataset
+    from paddycount.datasets.reading import read_dataset as read_dataset
     from paddycount.demonstration import demo as demo
-    from paddycount.labels.reading import read_dataset as read_dataset
-    from paddycount.modelling.evaluation import evaluate as evaluate
-    from paddycount.modelling.experiments import run_experiments as run_experiments
-    from paddycount.modelling.exporting import export as export
-    from paddycount.modelling.making_dataset import make_dataset as make_dataset
-    from paddycount.modelling.train import train as train
+    from paddycount.evaluation.scoring import evaluate as evaluate
+    from paddycount.experiments.running import run_experiments as run_experiments
+    from paddycount.exporting.formats import export as export
     from paddycount.plots.grid import join_sheet as join_sheet
     from paddycount.plots.grid import lay_out_plots as lay_out_plots
     from paddycount.plots.grid import number_plots as number_plots
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from paddycount.review.dataset import export_checked as export_checked
     from paddycount.survey.results import Run as Run
     from paddycount.survey.run import count as count
+    from paddycount.training.train import train as train
 
 __version__ = "0.2.0"
 
@@ -39,18 +39,18 @@ _MODULES = {
     "count": "survey.run",
     "demo": "demonstration",
     "estimate_yield": "agronomy.yields",
-    "evaluate": "modelling.evaluation",
-    "export": "modelling.exporting",
+    "evaluate": "evaluation.scoring",
+    "export": "exporting.formats",
     "export_checked": "review.dataset",
     "join_sheet": "plots.grid",
     "lay_out_plots": "plots.grid",
-    "make_dataset": "modelling.making_dataset",
+    "make_dataset": "datasets.making",
     "number_plots": "plots.grid",
-    "read_dataset": "labels.reading",
+    "read_dataset": "datasets.reading",
     "read_field_map": "plots.grid",
-    "run_experiments": "modelling.experiments",
+    "run_experiments": "experiments.running",
     "track_season": "agronomy.season",
-    "train": "modelling.train",
+    "train": "training.train",
     "write_plots": "plots.plot_map",
     "write_season": "report.agronomy",
     "write_yield": "report.agronomy",

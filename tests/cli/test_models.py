@@ -7,8 +7,8 @@ from labelled_photos import write_text, write_yolo
 from running import run_command
 
 from paddycount import UsageError
+from paddycount.datasets.plans import claim
 from paddycount.detect.model import load_model
-from paddycount.modelling.plans import claim
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_train_learns_from_the_rest_and_exits_1(data, tmp_path, monkeypatch):
         learnt.append([image.path.name for image in dataset.split("all")])
         return load_model()
 
-    monkeypatch.setattr(import_module("paddycount.modelling.train"), "train", train)
+    monkeypatch.setattr(import_module("paddycount.training.train"), "train", train)
     assert run_command("train", data, "--out", tmp_path / "model")[0] == 1
     for path in data.glob("[bc].*"):
         path.unlink()

@@ -13,8 +13,8 @@ import pytest
 import paddycount
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED, load_model
+from paddycount.evaluation.metrics import score
 from paddycount.imagery.raster import ArrayRaster, Size, resize
-from paddycount.labels.metrics import score
 from paddycount.simulate.scene import random_scene
 
 SEEDS = range(7_000_000, 7_000_012)

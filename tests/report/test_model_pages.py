@@ -9,9 +9,9 @@ from running import run_process
 
 from paddycount import UsageError, make_dataset
 from paddycount.boxes import Detections
-from paddycount.labels.dataset import LabelledImage
-from paddycount.labels.metrics import score
-from paddycount.modelling.evaluation import Evaluation
+from paddycount.datasets.dataset import LabelledImage
+from paddycount.evaluation.metrics import score
+from paddycount.evaluation.scoring import Evaluation
 from paddycount.report.models import write_curves, write_evaluation
 
 

@@ -16,7 +16,7 @@ from paddycount.simulate.scene import random_scene
 @pytest.fixture
 def detector(monkeypatch):
     """The shipped model. Quantising is slow, and has tests of its own."""
-    monkeypatch.setattr("paddycount.modelling.finishing.quantise", lambda graph, _: graph)
+    monkeypatch.setattr("paddycount.training.finishing.quantise", lambda graph, _: graph)
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def dataset(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Turn labelled photos into tiles for training, as YOLO and COCO. The same command resumes."""
-    from paddycount.modelling.making_dataset import SHEET_FILE, make_dataset
+    from paddycount.datasets.making import SHEET_FILE, make_dataset
 
     with _progress() as progress:
         made = make_dataset(
@@ -107,8 +107,8 @@ def experiments(
     ] = None,
 ) -> None:
     """Repeat the paper's Tables 1 to 3 and counting regression. The same command resumes."""
-    from paddycount.labels.reading import read_dataset, without_damaged
-    from paddycount.modelling.experiments import run_experiments
+    from paddycount.datasets.reading import read_dataset, without_damaged
+    from paddycount.experiments.running import run_experiments
 
     labelled = without_damaged(read_dataset(data))
     with _progress() as progress:

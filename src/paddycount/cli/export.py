@@ -23,7 +23,7 @@ def export(
 ) -> None:
     """Write a model for edge runtimes. Each file is run, and refused if it lost accuracy."""
     with needs_extra("export"):
-        from paddycount.modelling import exporting
+        from paddycount.exporting import formats as exporting
 
     results = exporting.export(model, out, formats=formats or exporting.FORMATS, data=data)
     typer.echo(f"Compared with its source on {data or 'simulated scenes'}:")

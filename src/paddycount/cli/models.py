@@ -48,13 +48,13 @@ def train(
     from rich.console import Console
     from rich.progress import Progress
 
-    from paddycount.labels.reading import read_dataset, without_damaged
+    from paddycount.datasets.reading import read_dataset, without_damaged
     from paddycount.survey.folder import has_store
 
     with needs_extra("train"):
-        from paddycount.modelling import train as training
-        from paddycount.modelling.adaptation import Adaptation
         from paddycount.review.adapting import adapt
+        from paddycount.training import train as training
+        from paddycount.training.adaptation import Adaptation
 
     labelled = None if has_store(data) else without_damaged(read_dataset(data))
     with Progress(console=Console(stderr=True, markup=False), transient=True) as bar:
@@ -106,7 +106,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure a model's precision, recall, mAP and counting error on labelled images."""
-    from paddycount.modelling import evaluation
+    from paddycount.evaluation import scoring as evaluation
 
     result = evaluation.evaluate(data, model, split)
     for note in result.notes:

@@ -14,17 +14,17 @@ import simplejpeg
 
 from paddycount import boxes as box_math
 from paddycount.boxes import Boxes
+from paddycount.datasets.dataset import Dataset
+from paddycount.datasets.splitting import source_photos
+from paddycount.evaluation.metrics import IOU_THRESHOLDS, RECALL_POINTS, match
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import Size
-from paddycount.labels.dataset import Dataset
-from paddycount.labels.metrics import IOU_THRESHOLDS, RECALL_POINTS, match
-from paddycount.labels.splitting import source_photos
 from paddycount.report.classes import Distribution
 from paddycount.report.rendering import make_way, write_page
 from paddycount.tables import write_csv
 
 if TYPE_CHECKING:
-    from paddycount.modelling.evaluation import Evaluation
+    from paddycount.evaluation.scoring import Evaluation
 
 SHOWN_PER_SPLIT = 12
 WORST_SHOWN = 12

@@ -7,14 +7,13 @@ from typing import Any
 from paddycount.boxes import Detections
 from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
 from paddycount.corrections.store import Corrections, Place
+from paddycount.datasets.dataset import Dataset
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import Model, load_model
 from paddycount.detect.tiling import GRID_PX, Tile
 from paddycount.errors import UsageError
+from paddycount.evaluation.scoring import MAP_FLOOR
 from paddycount.imagery.raster import Window
-from paddycount.labels.dataset import Dataset
-from paddycount.modelling.adaptation import Adaptation, Exam, fine_tune
-from paddycount.modelling.evaluation import MAP_FLOOR
 from paddycount.review.counted import CountedImage, CountedRun
 from paddycount.review.dataset import (
     FEWEST_HELD_OUT,
@@ -24,6 +23,7 @@ from paddycount.review.dataset import (
     write_windows,
 )
 from paddycount.review.pixels import open_image
+from paddycount.training.adaptation import Adaptation, Exam, fine_tune
 
 DEFAULT_MINUTES = 3.0
 

@@ -13,11 +13,11 @@ from PIL import Image
 
 from paddycount.corrections.marks import PANICLES, Mark, boxes_of, checked_windows
 from paddycount.corrections.store import Corrections, Place
+from paddycount.datasets.dataset import LAYOUT_FILE
+from paddycount.datasets.writing import SizedImage, write_labels, write_layout
 from paddycount.detect.tiling import PADDING_GREY
 from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
-from paddycount.labels.dataset import LAYOUT_FILE
-from paddycount.labels.writing import SizedImage, write_labels, write_layout
 from paddycount.review.counted import CountedImage, CountedRun
 from paddycount.review.pixels import open_image, read_window
 from paddycount.training.augment import visible_boxes

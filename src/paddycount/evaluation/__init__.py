@@ -1,0 +1,1 @@
+"""A model and a dataset into figures, with no PyTorch."""

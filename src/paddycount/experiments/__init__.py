@@ -1,0 +1,1 @@
+"""A dataset into the paper's tables."""

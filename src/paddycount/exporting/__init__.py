@@ -1,0 +1,1 @@
+"""A network into ONNX, 8 bits and edge formats."""

@@ -1,1 +1,0 @@
-"""Making and judging models: datasets, the trainer and the detector put together."""

@@ -1,0 +1,105 @@
+"""Fine-tuning a model on a few windows of a new field, and keeping the better of the two."""
+
+import json
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from paddycount.boxes import Boxes, Detections
+from paddycount.datasets.dataset import Dataset
+from paddycount.detect.model import Model, load_model
+from paddycount.errors import UsageError
+from paddycount.evaluation.metrics import unbiased_threshold
+from paddycount.files import replacing
+from paddycount.training.comparing import Mistakes
+from paddycount.training.model_file import write_graph
+from paddycount.training.train import train
+
+ADAPTATION_FORMAT = 1
+# A few windows are soon learned by heart. Part of the initial weights keeps the model general.
+INITIAL_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """Errors are Σ|counted − true| / Σtrue, on windows that neither model trained on."""
+
+    model: Model  # the better one
+    tuned: Model
+    trained_on: int
+    held_out: int
+    error_before: float
+    error_after: float
+    box_error_before: float  # missed and false boxes, over the true ones
+    box_error_after: float
+    is_better: bool
+
+    def figures(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not isinstance(value, Model)}
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The checked windows, in place in their images. The held-out ones come first.
+
+    A model misses more at the edges of a cut-out window, which would drag its threshold down.
+    """
+
+    truths: list[Boxes]
+    held_out: int
+    find: Callable[[Model], list[Detections]]  # down to a low score
+
+
+def fine_tune(
+    start: Model,
+    threshold: float,
+    dataset: Dataset,
+    zooms: Mapping[Path, float],
+    exam: Exam,
+    out: Path,
+    **options: Any,
+) -> Adaptation:
+    """Train, compare with `start` at `threshold`, and leave the better as `out/model.onnx`.
+
+    `options` are those of `train`.
+    """
+    truths = exam.truths[: exam.held_out]
+    if not any(map(len, truths)):
+        raise UsageError("The held-out windows hold no panicle: check some more that do.")
+    if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
+        raise UsageError(f"{out} already holds a model: choose another --out")
+    before = Mistakes.of([one.above(threshold) for one in exam.find(start)[: len(truths)]], truths)
+    tuned = train(
+        dataset, out / "tuned", init=start.path, zooms=zooms, keep=INITIAL_SHARE, **options
+    )
+    found = exam.find(tuned)
+    after = Mistakes.of(
+        [found[n].above(_threshold_without(n, found, exam.truths)) for n in range(len(truths))],
+        truths,
+    )
+    card = tuned.card | {
+        "figures_on": f"{len(truths)} checked windows that it did not train on.",
+        "figures": {"counting_error": round(after.counting_error, 3)},
+    }
+    settings = replace(tuned.settings, threshold=unbiased_threshold(found, exam.truths), card=card)
+    tuned = write_graph(tuned.path, tuned.onnx, settings)
+
+    is_better = after.are_fewer_than(before)
+    better = tuned if is_better else start
+    for source, name in ((better.weights_path, "model.safetensors"), (better.path, "model.onnx")):
+        with replacing(out / name) as partial:
+            shutil.copyfile(source, partial)
+    errors = before.counting_error, after.counting_error, before.box_error, after.box_error
+    windows = len(dataset.split("train")), len(truths)
+    result = Adaptation(load_model(out), tuned, *windows, *errors, is_better)
+    with replacing(out / "adaptation.json") as partial:
+        partial.write_text(json.dumps({"format": ADAPTATION_FORMAT} | result.figures(), indent=2))
+    return result
+
+
+def _threshold_without(window: int, found: list[Detections], truths: list[Boxes]) -> float:
+    """All windows set the new model's threshold, so none may be judged by its own vote."""
+    others = [number for number in range(len(found)) if number != window]
+    return unbiased_threshold([found[n] for n in others], [truths[n] for n in others])

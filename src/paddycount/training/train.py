@@ -1,0 +1,164 @@
+"""`train`: a dataset into a model file, in a folder from which a killed run resumes."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from paddycount import __version__
+from paddycount.datasets.dataset import Dataset, LabelledImage, fingerprint
+from paddycount.datasets.plans import claim
+from paddycount.datasets.reading import read_dataset, without_damaged
+from paddycount.datasets.splitting import with_validation
+from paddycount.detect.model import DEFAULT, SHIPPED, WORKING_GSD_MM, Model, Settings, load_model
+from paddycount.errors import InputError, UsageError
+from paddycount.evaluation.scoring import score_model
+from paddycount.nn.network import Network, build_network
+from paddycount.report.models import write_curves
+from paddycount.tables.writing import write_csv
+from paddycount.training import samples
+from paddycount.training.batches import Source
+from paddycount.training.finishing import draft, finish
+from paddycount.training.fitting import Progress, Row, fit
+from paddycount.training.learner import blend
+from paddycount.training.model_file import read_weights
+from paddycount.training.recipe import RECIPES, Budget, Recipe
+
+DEFAULT_MINUTES = 10
+FINE_TUNING_RATE = 0.4  # of the recipe's, so that what the initial model knows is kept
+MOST_CHECKED_IMAGES = 200
+_RESULTS = ("model.*", "checkpoint.ckpt", "curves.csv", "curves.html")
+
+
+def train(
+    data: str | Path | Dataset,
+    out: str | Path,
+    *,
+    arch: str | None = None,
+    loss: str | None = None,
+    init: str | Path | None = None,
+    minutes: float | None = None,
+    epochs: float | None = None,
+    recipe: str | Recipe = "default",
+    gsd: float | None = None,
+    zooms: Mapping[Path, float] | None = None,
+    keep: float = 0,
+    seed: int = 0,
+    devices: int = 1,
+    progress: Progress | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> Model:
+    """Train on the `train` split of `data`, and leave `out/model.onnx`.
+
+    `init` is a model to start from, or "none"; by default, the shipped one of that architecture.
+    The `val` split, or failing that `train`, sets the counting threshold. `zooms` are those at
+    which `init` sees each image: the new model then keeps its way of zooming. `keep` is the
+    share of `init`'s weights in the result.
+    """
+    out, start = Path(out), _initial_model(init, arch)
+    arch = start.settings.arch if start else arch or DEFAULT
+    chosen = _recipe(recipe, loss, seed, fine_tuning=start is not None)
+    if gsd is not None and not 0.05 <= gsd <= 10:
+        raise UsageError(f"--gsd must be between 0.05 and 10 mm/px, not {gsd}")
+    torch.manual_seed(seed)
+    network = read_weights(start.weights_path, arch) if start else build_network(arch)
+
+    dataset = data if isinstance(data, Dataset) else without_damaged(read_dataset(data))
+    dataset = with_validation(dataset)
+    images = dataset.split("train")
+    if not any(len(image.boxes) for image in images):
+        raise InputError(f"{dataset.source}: the train split holds no box")
+    for note in dataset.notes:
+        say(note)
+    if minutes is None and epochs is None:
+        minutes = DEFAULT_MINUTES
+    Budget(None if epochs is None else math.ceil(epochs), minutes)  # refuse a wrong one early
+    plan = {"arch": arch, "init": start and start.sha256, "recipe": asdict(chosen), "gsd": gsd}
+    plan |= {"keep": keep} if keep else {}
+    budget_and_data = {"minutes": minutes, "epochs": epochs, "data": fingerprint(images)}
+    claim(out, plan | budget_and_data, "training.json", _RESULTS)
+    if (out / "model.onnx").exists():
+        say(f"{out} already holds this run, finished.")
+        return load_model(out)
+
+    check_split = "val" if dataset.splits.get("val") else "train"
+    checked = _spread(dataset.split(check_split), MOST_CHECKED_IMAGES)
+    if start and zooms:
+        settings = start.settings
+        train_zooms, checked_zooms = ([zooms[i.path] for i in some] for some in (images, checked))
+    else:
+        usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
+        train_zooms, checked_zooms = (
+            [usual] * len(some) if gsd else samples.image_zooms(some, usual)
+            for some in (images, checked)
+        )
+        settings = replace(
+            Settings.for_arch(arch),
+            working_gsd_mm=WORKING_GSD_MM if gsd else None,
+            usual_zoom=usual,
+            look_range_mm=samples.look_range_mm(images, train_zooms),
+        )
+    sources = [Source(samples.load_samples(images, train_zooms, out))]
+
+    def validate(candidate: Network) -> Row:
+        scores = score_model(draft(candidate, settings), checked, checked_zooms)
+        return {} if (map50 := scores.figures()["map50"]) is None else {"val_map50": map50}
+
+    steps = None if epochs is None else math.ceil(epochs * _steps_per_epoch(sources[0], chosen))
+    say(f"Training {arch} from {start.name if start else 'scratch'} on {len(images)} images.")
+    network, curves = fit(
+        network,
+        sources,
+        chosen,
+        Budget(steps, minutes),
+        out / "checkpoint.ckpt",
+        devices=devices,
+        validate=validate if check_split == "val" else None,
+        progress=progress,
+    )
+    if start and keep:
+        blend(network, read_weights(start.weights_path, arch), keep)
+    card = {
+        "summary": f"{arch}, trained by paddycount {__version__} on {len(images)} images.",
+        "training": f"{curves[-1]['step']:.0f} steps of {chosen.batch} crops, loss {chosen.loss}.",
+        "figures_on": f"{len(checked)} images of the {check_split} split, which set the threshold.",
+    }
+    if start:
+        card |= {"started_from": start.name, "data": start.card.get("data", [])}
+    columns = list(dict.fromkeys(name for row in curves for name in row))
+    write_csv(out / "curves.csv", columns, curves)
+    write_curves(out / "curves.html", curves)
+    settings = replace(settings, card=card)
+    model = finish(out / "model.onnx", network, settings, sources, checked, checked_zooms)
+    (out / "checkpoint.ckpt").unlink()
+    return model
+
+
+def _initial_model(init: str | Path | None, arch: str | None) -> Model | None:
+    if init == "none" or (init is None and arch not in (None, *SHIPPED)):
+        return None
+    model = load_model(init or arch)
+    if arch not in (None, model.settings.arch):
+        raise UsageError(f"--init {init} is a {model.settings.arch} model, but --arch is {arch}")
+    return model
+
+
+def _recipe(recipe: str | Recipe, loss: str | None, seed: int, fine_tuning: bool) -> Recipe:
+    if isinstance(recipe, str):
+        if recipe not in RECIPES:
+            raise UsageError(f"Unknown recipe {recipe!r}: use {' or '.join(RECIPES)}")
+        gentler = FINE_TUNING_RATE if fine_tuning and recipe == "default" else 1
+        recipe = replace(RECIPES[recipe], learning_rate=RECIPES[recipe].learning_rate * gentler)
+    return replace(recipe, loss=(loss or recipe.loss).lower(), seed=seed)
+
+
+def _spread(images: list[LabelledImage], most: int) -> list[LabelledImage]:
+    return images[:: math.ceil(len(images) / most)]
+
+
+def _steps_per_epoch(source: Source, recipe: Recipe) -> float:
+    """An epoch is as many crops as cover the images once, and at least one for each image."""
+    crops = (s.pixels.size / 3 * (s.zoom / recipe.crop_px) ** 2 for s in source.samples)
+    return sum(max(1, count) for count in crops) / recipe.batch

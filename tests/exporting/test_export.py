@@ -1,0 +1,42 @@
+import re
+
+import numpy as np
+import pytest
+
+import paddycount
+from paddycount.detect.model import load_model
+from paddycount.detect.runtime import OnnxRuntime
+from paddycount.exporting import formats as exporting
+from paddycount.exporting.onnx_export import to_onnx
+from paddycount.nn.network import build_network
+from paddycount.simulate.scene import random_scene
+
+
+@pytest.fixture(autouse=True)
+def few_scenes(monkeypatch):
+    monkeypatch.setattr(exporting, "_SCENE_SEEDS", exporting._SCENE_SEEDS[:3])
+
+
+def test_every_format_is_written_and_the_onnx_files_count(tmp_path):
+    results = paddycount.export("swift", tmp_path)
+    assert {r.format: sorted(path.suffix for path in r.files) for r in results} == {
+        "onnx": [".json", ".onnx"],
+        "onnx-int8": [".json", ".onnx"],
+        "openvino": [".bin", ".json", ".xml"],
+        "ncnn": [".bin", ".json", ".param"],
+    }
+    pixels = random_scene(7, 256, 1.7).pixels[None]
+    full, small = (
+        OnnxRuntime(load_model(tmp_path / name).onnx, "CPUExecutionProvider")(pixels)[0, 4]
+        for name in ("onnx", "onnx-int8")
+    )
+    assert full.max() > 0.5 and np.corrcoef(full, small)[0, 1] > 0.98
+    with pytest.raises(paddycount.UsageError, match="exists already"):
+        paddycount.export("swift", tmp_path)
+
+
+def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "quantise", lambda *_: to_onnx(build_network("swift")))
+    (result,) = paddycount.export("cblp", tmp_path, formats=["onnx-int8"])
+    assert not result.files and not list(tmp_path.iterdir())
+    assert re.fullmatch(r"mAP@0.5 0.0\d+ against 0.\d+, count 0 against \d+", result.comparison)
