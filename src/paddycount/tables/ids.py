@@ -11,6 +11,21 @@ PLOT_COLUMNS = (
 )
 ID_COLUMNS = (*PLOT_COLUMNS, "unique_id", "id", "name")
 
+_OTHER_WIDTHS = re.compile("[\\u00a0\\u2000-\\u200a\\u202f\\u3000\\uff01-\\uffee]+")
+_INVISIBLE = re.compile("[\\u00ad\\u200b\\u200e\\u200f\\u2060\\ufeff]")
+
+
+def plain_name(name: str) -> str:
+    """The one spelling of names that look alike, for comparing them and for showing them.
+
+    macOS stores an accent apart from its letter, and East Asian keyboards type digits at full
+    width. NFKC alone would go too far: it also makes `1²` into `12`. Letter case is kept.
+    """
+    if name.isascii():
+        return name
+    name = _OTHER_WIDTHS.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), name)
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", name))
+
 
 def name_key(name: str) -> str:
     """`Plot ID`, `plot_id` and `PlotId` share a key; so do `area (m²)` and `area_m2`."""
@@ -59,6 +74,6 @@ class IdMatcher:
 
 
 def _loose(id_: str) -> str:
-    text = unicodedata.normalize("NFKC", id_).casefold()
+    text = plain_name(id_).casefold()
     number = re.fullmatch(r"0*(\d+)(?:[.,]0)?", text)
     return number[1] if number else text
