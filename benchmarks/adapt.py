@@ -21,10 +21,10 @@ from PIL import Image
 import paddycount
 from paddycount.corrections.marks import Mark
 from paddycount.corrections.store import Grid
+from paddycount.datasets.augment import crop
 from paddycount.datasets.dataset import Dataset, LabelledImage
 from paddycount.imagery.raster import Size, Window
 from paddycount.review.counted import CountedRun
-from paddycount.training.augment import crop
 from paddycount.training.train import train
 
 ROOT = Path(__file__).resolve().parents[1]

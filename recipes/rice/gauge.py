@@ -9,12 +9,12 @@ import torch
 from rich.progress import track
 from torch.nn import functional as F
 
+from paddycount.datasets.augment import Augmentation, Sample, as_a_camera_saves, random_view
 from paddycount.detect.zoom import GAUGE_GSD_MM, GAUGE_PATCH_PX
 from paddycount.imagery.raster import Size, resize
 from paddycount.nn.gauge import Gauge
-from paddycount.training.augment import Sample, as_a_camera_saves, random_view
 from paddycount.training.optimiser import build_optimiser, has_fast_bfloat16, rate_share
-from paddycount.training.recipe import Augmentation, Recipe
+from paddycount.training.recipe import Recipe
 
 BATCH = 48
 OCTAVES = (-2.6, 1.9)  # about the gauge's own resolution: 0.33 to 7.5 mm/px

@@ -10,12 +10,12 @@ import numpy as np
 
 from paddycount import boxes as box_math
 from paddycount.boxes import Boxes
+from paddycount.datasets.augment import Sample, crop
 from paddycount.detect.model import WORKING_GSD_MM
 from paddycount.files import replacing
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import Pixels, Size, Window
 from paddycount.simulate.scene import random_scene
-from paddycount.training.augment import Sample, crop
 
 WINDOW_PX = 256
 SCENE_PX, SCENE_GSD_MM = 320, 2.0

@@ -9,12 +9,12 @@ import sources
 import torch
 from safetensors.torch import load_file
 
+from paddycount.datasets.augment import Augmentation, Sample
 from paddycount.nn.network import Network
-from paddycount.training.augment import Sample
 from paddycount.training.batches import Source
 from paddycount.training.fitting import Row, fit
 from paddycount.training.model_file import write_weights
-from paddycount.training.recipe import YOLO_ASSIGNMENT, Assignment, Augmentation, Budget, Recipe
+from paddycount.training.recipe import YOLO_ASSIGNMENT, Assignment, Budget, Recipe
 
 SCENES = 3000
 

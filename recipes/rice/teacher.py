@@ -8,13 +8,13 @@ import sources
 
 from paddycount import boxes as box_math
 from paddycount.boxes import Detections
+from paddycount.datasets.augment import Sample, crop
 from paddycount.detect.runtime import OpenVino, Runtime
 from paddycount.detect.suppression import suppress
 from paddycount.detect.tiling import pad_to_grid
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.imagery.raster import Pixels, Size, Window
 from paddycount.nn.network import Network
-from paddycount.training.augment import Sample, crop
 
 STRIDE = 8
 SUPPRESSION_IOU = 0.4

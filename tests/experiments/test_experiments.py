@@ -11,10 +11,10 @@ from PIL import Image
 from running import run_command
 
 from paddycount import UsageError
+from paddycount.datasets.augment import NO_AUGMENTATION
 from paddycount.datasets.super_resolution import Upscaler
 from paddycount.experiments import running as experiments
 from paddycount.nn.network import Switches
-from paddycount.training.recipe import NO_AUGMENTATION
 
 MAP_BY_LOSS = {
     "ciou": 0.5,

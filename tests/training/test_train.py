@@ -9,11 +9,11 @@ import torch
 from running import run_process
 
 import paddycount
+from paddycount.datasets.augment import Sample
 from paddycount.detect.runtime import OnnxRuntime, OpenVino
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.nn.network import build_network
 from paddycount.training import fitting
-from paddycount.training.augment import Sample
 from paddycount.training.batches import Source
 from paddycount.training.model_file import read_weights
 from paddycount.training.recipe import Budget, Recipe

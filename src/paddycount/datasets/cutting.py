@@ -10,6 +10,7 @@ import numpy as np
 import simplejpeg
 
 from paddycount import boxes as box_math
+from paddycount.datasets.augment import Augmentation, Sample, crop, random_view
 from paddycount.datasets.dataset import LabelledImage
 from paddycount.datasets.tally import Tally
 from paddycount.datasets.writing import SizedImage
@@ -17,8 +18,6 @@ from paddycount.errors import UsageError
 from paddycount.files import replacing
 from paddycount.imagery.photo import Photo, open_photo
 from paddycount.imagery.raster import Pixels, Size, Window
-from paddycount.training.augment import Sample, crop, random_view
-from paddycount.training.recipe import Augmentation
 
 MOST_COPIES = 100
 # Flips, rotation, cropping, noise, brightness and contrast. The paper gives no magnitudes.

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
+from paddycount.datasets.augment import NO_AUGMENTATION
 from paddycount.datasets.dataset import Dataset, LabelledImage, fingerprint
 from paddycount.datasets.plans import claim
 from paddycount.datasets.reading import read_dataset, without_damaged
@@ -24,7 +25,7 @@ from paddycount.experiments.paper import TABLES, chosen_tables, runs_for
 from paddycount.experiments.tables import PAGE_FILE, write_tables
 from paddycount.files import replacing
 from paddycount.tables import read_sheet
-from paddycount.training.recipe import NO_AUGMENTATION, RECIPES, Recipe
+from paddycount.training.recipe import RECIPES, Recipe
 
 
 def run_experiments(

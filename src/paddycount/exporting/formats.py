@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from paddycount.datasets.augment import Sample
 from paddycount.datasets.reading import read_dataset, without_damaged
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import WORKING_GSD_MM, load_model
@@ -28,7 +29,6 @@ from paddycount.imagery.raster import ArrayRaster
 from paddycount.nn.network import fuse
 from paddycount.offline import import_offline
 from paddycount.simulate.scene import random_scene
-from paddycount.training.augment import Sample
 from paddycount.training.batches import Source
 from paddycount.training.model_file import read_weights, write_graph
 from paddycount.training.samples import load_samples

@@ -13,6 +13,7 @@ from PIL import Image
 
 from paddycount.corrections.marks import PANICLES, Mark, boxes_of, checked_windows
 from paddycount.corrections.store import Corrections, Place
+from paddycount.datasets.augment import visible_boxes
 from paddycount.datasets.dataset import LAYOUT_FILE
 from paddycount.datasets.writing import SizedImage, write_labels, write_layout
 from paddycount.detect.tiling import PADDING_GREY
@@ -20,7 +21,6 @@ from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
 from paddycount.review.counted import CountedImage, CountedRun
 from paddycount.review.pixels import open_image, read_window
-from paddycount.training.augment import visible_boxes
 
 HELD_OUT_SHARE = 0.25
 FEWEST_HELD_OUT = 4  # with fewer, chance decides which model looks better

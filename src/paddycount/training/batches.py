@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
-from paddycount.training.augment import Sample, training_view
+from paddycount.datasets.augment import Sample, training_view
 from paddycount.training.recipe import Recipe
 
 

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
+from paddycount.datasets.augment import MASK_UNKNOWN
 from paddycount.nn.network import Network, flatten_levels
-from paddycount.training.augment import MASK_UNKNOWN
 from paddycount.training.batches import Batch, Batches, Source
 from paddycount.training.loss import DetectionLoss
 from paddycount.training.optimiser import build_optimiser, rate_share

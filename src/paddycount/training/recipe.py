@@ -2,31 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from paddycount.datasets.augment import Augmentation
 from paddycount.errors import UsageError
 
 LOSSES = ("piouv2", "ciou", "giou", "siou", "mpdiou", "wiouv3")
-
-
-@dataclass(frozen=True)
-class Augmentation:
-    """Magnitudes; the defaults are this project's, since the paper gives none."""
-
-    mosaic_chance: float = 0.7
-    zoom: tuple[float, float] = (0.68, 1.35)
-    stretch: float = 1.2  # of width against height
-    flips: bool = True  # both flips and quarter turns: a view from above has no "up"
-    rotation_chance: float = 0.15
-    rotation_degrees: float = 12
-    hue: float = 0.03  # share of the colour wheel
-    saturation: float = 0.45
-    brightness: float = 0.35
-    contrast: float = 0.35
-    soften_chance: float = 0.2
-    noise_chance: float = 0.2
-    camera_chance: float = 0.35  # of sharpening and JPEG compression
-
-
-NO_AUGMENTATION = Augmentation(0, (1, 1), 1, False, 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
 
 @dataclass(frozen=True)

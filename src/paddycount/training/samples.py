@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from paddycount import boxes as box_math
+from paddycount.datasets.augment import Sample
 from paddycount.datasets.dataset import LabelledImage
 from paddycount.detect.runtime import usable_cores
 from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
 from paddycount.imagery.photo import open_photo
-from paddycount.training.augment import Sample
 
 WORKING_BOX_PX = 28  # the median box's side, as a square, at the working resolution
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paddycount.boxes import iou
-from paddycount.training.augment import Sample, recolour, training_view, warp
-from paddycount.training.recipe import NO_AUGMENTATION
+from paddycount.datasets.augment import NO_AUGMENTATION, Sample, recolour, training_view, warp
 
 GEOMETRY_ONLY = replace(
     NO_AUGMENTATION, zoom=(0.7, 1.4), stretch=1.2, flips=True, rotation_degrees=12
