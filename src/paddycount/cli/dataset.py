@@ -59,7 +59,7 @@ def dataset(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Turn labelled photos into tiles for training, as YOLO and COCO. The same command resumes."""
-    from paddycount.datasets.making import SHEET_FILE, make_dataset
+    from paddycount.datasets.making import PAGE_FILE, make_dataset
 
     with _progress() as progress:
         made = make_dataset(
@@ -82,7 +82,7 @@ def dataset(
     for name, tiles in made.splits.items():
         boxes = sum(len(tile.boxes) for tile in tiles)
         typer.echo(f"{name:<5} {len(tiles):>7,} images {boxes:>9,} boxes")
-    typer.echo(f"Check the boxes in {out / SHEET_FILE}, then: paddycount train {out} --out MODEL")
+    typer.echo(f"Check the boxes in {out / PAGE_FILE}, then: paddycount train {out} --out MODEL")
     raise typer.Exit(1 if made.unread else 0)
 
 

@@ -113,7 +113,7 @@ def evaluate(
         typer.echo(note, err=True)
     _show({"split": result.split, "images": len(result.images), **result.scores.figures()}, as_json)
     if out:
-        from paddycount.report.models import write_evaluation
+        from paddycount.evaluation.page import write_evaluation
 
         typer.echo(f"The curves are in {write_evaluation(result, out)}", err=True)
     raise typer.Exit(1 if result.unread else 0)

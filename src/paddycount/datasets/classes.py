@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from paddycount.datasets.formats.entry import Entry
+from paddycount.datasets.formats.annotation import ImageLabels
 from paddycount.errors import UsageError
 from paddycount.tables.ids import some
 
@@ -18,7 +18,7 @@ def class_key(label: str) -> str:
     return label.strip().casefold()
 
 
-def panicle_classes(source: Path, entries: Sequence[Entry], asked: Sequence[str]) -> set[str]:
+def panicle_classes(source: Path, entries: Sequence[ImageLabels], asked: Sequence[str]) -> set[str]:
     """Those asked for; else the one named like a panicle; else the only one. Never a guess."""
     used = Counter(class_key(shape.label) for entry in entries for shape in entry.shapes)
     known = {*used, *map(class_key, {name for entry in entries for name in entry.classes})}

@@ -8,7 +8,7 @@ import numpy as np
 from paddycount import boxes as box_math
 from paddycount.boxes import Boxes
 from paddycount.datasets.classes import class_key
-from paddycount.datasets.formats.entry import Entry
+from paddycount.datasets.formats.annotation import ImageLabels
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError
 from paddycount.imagery.photo import Photo
@@ -16,7 +16,7 @@ from paddycount.imagery.photo import Photo
 _ROUNDING_PX = 0.05  # an overhang this small is the file's rounding, and not worth a word
 
 
-def clean_boxes(entry: Entry, photo: Photo, classes: set[str], tally: Tally) -> Boxes | None:
+def clean_boxes(entry: ImageLabels, photo: Photo, classes: set[str], tally: Tally) -> Boxes | None:
     """None if it has panicles and none can be a box: it must not pass for an empty image."""
     wanted = [shape for shape in entry.shapes if class_key(shape.label) in classes]
     others = Counter(s.label.strip() for s in entry.shapes if class_key(s.label) not in classes)
@@ -46,7 +46,7 @@ def clean_boxes(entry: Entry, photo: Photo, classes: set[str], tally: Tally) -> 
     return boxes[inside][firsts]
 
 
-def _in_image(boxes: Boxes, entry: Entry, photo: Photo, tally: Tally) -> Boxes:
+def _in_image(boxes: Boxes, entry: ImageLabels, photo: Photo, tally: Tally) -> Boxes:
     size, frame = np.array([*photo.size] * 2, np.float32), entry.frame
     if frame is None or frame == photo.size:
         return boxes

@@ -37,7 +37,7 @@ _JPEG_QUALITY = 95
 
 
 @dataclass(frozen=True)
-class Cutting:
+class TileOptions:
     tile_px: int  # 0 leaves photos whole
     overlap: float
     drop_empty: bool
@@ -68,7 +68,7 @@ def tile_windows(size: Size, tile_px: int, overlap: float) -> list[Window]:
     return [Window(x[0], y[0], x[1], y[1]) for y, x in product(*spans[::-1])]
 
 
-def cut(image: LabelledImage, stem: Path, how: Cutting, tally: Tally) -> list[SizedImage]:
+def cut(image: LabelledImage, stem: Path, how: TileOptions, tally: Tally) -> list[SizedImage]:
     """Write the tiles that are not yet there, under names that start with `stem`."""
     photo, written = open_photo(image.path), []
     for name, tile in _tiles(Sample(photo.whole(1).pixels, image.boxes), how, image.path, tally):
@@ -107,7 +107,9 @@ def _plain_suffix(photo: Photo) -> str | None:
     return suffix if is_upright and suffix in (".jpg", ".jpeg", ".png") else None
 
 
-def _tiles(whole: Sample, how: Cutting, path: Path, tally: Tally) -> Iterator[tuple[str, Sample]]:
+def _tiles(
+    whole: Sample, how: TileOptions, path: Path, tally: Tally
+) -> Iterator[tuple[str, Sample]]:
     windows = tile_windows(Size(*whole.pixels.shape[1::-1]), how.tile_px, how.overlap)
     if len(windows) == 1:
         yield "", whole

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from paddycount.datasets.cutting import Cutting, cut
+from paddycount.datasets.contact_sheet import write_contact_sheet
+from paddycount.datasets.cutting import TileOptions, cut
 from paddycount.datasets.dataset import LAYOUT_FILE, Dataset, LabelledImage, fingerprint
 from paddycount.datasets.plans import claim
 from paddycount.datasets.reading import read_dataset
@@ -23,9 +24,8 @@ from paddycount.datasets.tally import Tally
 from paddycount.datasets.writing import SizedImage, write_labels, write_layout
 from paddycount.detect.runtime import usable_cores
 from paddycount.errors import InputError, UsageError
-from paddycount.report.models import write_sheet
 
-SHEET_FILE = "dataset.html"
+PAGE_FILE = "dataset.html"
 _COPY = re.compile(r"_(aug\d+|sr)$")
 
 
@@ -51,7 +51,7 @@ def make_dataset(
     Each training tile gains `augment` copies, and one more if `super_resolve` is a file of
     weights or "download".
     """
-    out, how = Path(out), Cutting(tile, overlap, drop_empty, augment, seed)
+    out, how = Path(out), TileOptions(tile, overlap, drop_empty, augment, seed)
     check_scale(super_scale)
     if super_scale > 1 and super_resolve is None:
         raise UsageError("--super-scale needs --super-resolve")
@@ -77,13 +77,13 @@ def make_dataset(
         dataset.unread + tally.unread,
     )
     write_labels(out, splits)
-    write_sheet(out / SHEET_FILE, dataset, written)
+    write_contact_sheet(out / PAGE_FILE, dataset, written)
     write_layout(out, list(splits))  # last: it says that the rest is whole
     return written
 
 
 def _cut_all(
-    dataset: Dataset, out: Path, how: Cutting, tally: Tally, progress: Progress
+    dataset: Dataset, out: Path, how: TileOptions, tally: Tally, progress: Progress
 ) -> dict[str, list[SizedImage]]:
     splits: dict[str, list[SizedImage]] = {}
     jobs = [(name, image) for name, some in dataset.splits.items() for image in some]

@@ -11,8 +11,8 @@ import numpy as np
 from paddycount.datasets.classes import panicle_classes
 from paddycount.datasets.cleaning import clean_boxes
 from paddycount.datasets.dataset import SPLITS, UNSPLIT, Dataset, LabelledImage
-from paddycount.datasets.entries import FORMATS, read_entries
 from paddycount.datasets.finding import ImageFinder, split_of_folders
+from paddycount.datasets.label_files import FORMATS, read_labels
 from paddycount.datasets.splitting import leak_notes
 from paddycount.datasets.tally import Tally
 from paddycount.detect.runtime import usable_cores
@@ -34,7 +34,7 @@ def read_dataset(
         if not Path(given).exists():
             raise UsageError(f"{given}: no such file or folder")
     path, tally = _absolute(source), Tally()
-    entries = read_entries(path, tally)
+    entries = read_labels(path, tally)
     chosen = panicle_classes(
         Path(source), entries, [classes] if isinstance(classes, str) else classes
     )

@@ -23,7 +23,7 @@ from paddycount.review.dataset import (
     write_windows,
 )
 from paddycount.review.pixels import open_image
-from paddycount.training.adaptation import Adaptation, Exam, fine_tune
+from paddycount.training.adaptation import Adaptation, CheckedWindows, fine_tune
 
 DEFAULT_MINUTES = 3.0
 
@@ -84,7 +84,7 @@ def adapt(
 
 def _exam(
     run: CountedRun, corrections: Corrections, held_out: list[Place], trained_on: list[Place]
-) -> Exam:
+) -> CheckedWindows:
     places = held_out + trained_on
 
     def find(model: Model) -> list[Detections]:
@@ -93,7 +93,7 @@ def _exam(
 
     own = [boxes_of(corrections.marks(place.image), *PANICLES) for place in places]
     truths = [boxes[centred_in(boxes, p.window)] for boxes, p in zip(own, places, strict=True)]
-    return Exam(truths, len(held_out), find)
+    return CheckedWindows(truths, len(held_out), find)
 
 
 def _detect_in(detector: Detector, image: CountedImage, window: Window) -> Detections:

@@ -41,7 +41,7 @@ class Adaptation:
 
 
 @dataclass(frozen=True)
-class Exam:
+class CheckedWindows:
     """The checked windows, in place in their images. The held-out ones come first.
 
     A model misses more at the edges of a cut-out window, which would drag its threshold down.
@@ -57,7 +57,7 @@ def fine_tune(
     threshold: float,
     dataset: Dataset,
     zooms: Mapping[Path, float],
-    exam: Exam,
+    checked: CheckedWindows,
     out: Path,
     **options: Any,
 ) -> Adaptation:
@@ -65,25 +65,29 @@ def fine_tune(
 
     `options` are those of `train`.
     """
-    truths = exam.truths[: exam.held_out]
+    truths = checked.truths[: checked.held_out]
     if not any(map(len, truths)):
         raise UsageError("The held-out windows hold no panicle: check some more that do.")
     if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
         raise UsageError(f"{out} already holds a model: choose another --out")
-    before = Mistakes.of([one.above(threshold) for one in exam.find(start)[: len(truths)]], truths)
+    before = Mistakes.of(
+        [one.above(threshold) for one in checked.find(start)[: len(truths)]], truths
+    )
     tuned = train(
         dataset, out / "tuned", init=start.path, zooms=zooms, keep=INITIAL_SHARE, **options
     )
-    found = exam.find(tuned)
+    found = checked.find(tuned)
     after = Mistakes.of(
-        [found[n].above(_threshold_without(n, found, exam.truths)) for n in range(len(truths))],
+        [found[n].above(_threshold_without(n, found, checked.truths)) for n in range(len(truths))],
         truths,
     )
     card = tuned.card | {
         "figures_on": f"{len(truths)} checked windows that it did not train on.",
         "figures": {"counting_error": round(after.counting_error, 3)},
     }
-    settings = replace(tuned.settings, threshold=unbiased_threshold(found, exam.truths), card=card)
+    settings = replace(
+        tuned.settings, threshold=unbiased_threshold(found, checked.truths), card=card
+    )
     tuned = write_graph(tuned.path, tuned.onnx, settings)
 
     is_better = after.are_fewer_than(before)

@@ -16,10 +16,10 @@ from paddycount.detect.model import DEFAULT, SHIPPED, WORKING_GSD_MM, Model, Set
 from paddycount.errors import InputError, UsageError
 from paddycount.evaluation.scoring import score_model
 from paddycount.nn.network import Network, build_network
-from paddycount.report.models import write_curves
 from paddycount.tables.writing import write_csv
 from paddycount.training import samples
 from paddycount.training.batches import Source
+from paddycount.training.curves import write_curves
 from paddycount.training.finishing import draft, finish
 from paddycount.training.fitting import Progress, Row, fit
 from paddycount.training.learner import blend

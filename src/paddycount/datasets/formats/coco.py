@@ -6,7 +6,14 @@ from typing import Any
 
 from paddycount.datasets.dataset import FORMAT, FORMAT_KEY
 from paddycount.datasets.finding import split_in_name
-from paddycount.datasets.formats.entry import Entry, Shape, around, bounds, rectangle, stated_size
+from paddycount.datasets.formats.annotation import (
+    Annotation,
+    ImageLabels,
+    around,
+    bounds,
+    rectangle,
+    stated_size,
+)
 from paddycount.datasets.tally import Tally
 
 
@@ -14,7 +21,7 @@ def fits(document: Any) -> bool:
     return isinstance(document, dict) and {"images", "annotations"} <= document.keys()
 
 
-def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
+def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
     info = document.get("info")
     if isinstance(info, dict) and info.get(FORMAT_KEY, FORMAT) > FORMAT:
         raise ValueError(f"dataset format {info[FORMAT_KEY]} needs a newer paddycount")
@@ -24,7 +31,7 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
     parents = {category.get("supercategory") for category in categories}
     declared = [name for name in names.values() if name not in parents]
 
-    shapes: dict[str, list[Shape]] = {str(image["id"]): [] for image in document["images"]}
+    shapes: dict[str, list[Annotation]] = {str(image["id"]): [] for image in document["images"]}
     if len(shapes) < len(document["images"]):
         raise ValueError("two images share an id, so their labels cannot be told apart")
     for annotation in document["annotations"]:
@@ -36,20 +43,20 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
     for image in document["images"]:
         size = stated_size(image.get("width"), image.get("height"))
         own = shapes[str(image["id"])]
-        yield Entry(path, [image["file_name"]], own, size, split_in_name(path.stem), declared)
+        yield ImageLabels(path, [image["file_name"]], own, size, split_in_name(path.stem), declared)
 
 
-def _shape(label: str, annotation: dict[str, Any]) -> Shape:
+def _shape(label: str, annotation: dict[str, Any]) -> Annotation:
     if int(annotation.get("iscrowd") or 0):
-        return Shape(label, "crowd")
+        return Annotation(label, "crowd")
     numbers = [float(number) for number in annotation.get("bbox") or []]
     if len(numbers) == 5:  # Detectron2's rotated box: centre, size, degrees
         return rectangle(label, around(*numbers[:4]), numbers[4])
     outline = annotation.get("segmentation")
     if not any(numbers) and outline and isinstance(outline, list):
-        return Shape(label, "polygon", bounds([number for part in outline for number in part]))
+        return Annotation(label, "polygon", bounds([number for part in outline for number in part]))
     if not numbers:
-        return Shape(label, "shape with no bbox")
+        return Annotation(label, "shape with no bbox")
     x, y, width, height = numbers
     degrees = float((annotation.get("attributes") or {}).get("rotation", 0))  # CVAT's
     return rectangle(label, bounds([x, y, x + width, y + height]), degrees)

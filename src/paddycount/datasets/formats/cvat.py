@@ -6,7 +6,14 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from paddycount.datasets.finding import split_named
-from paddycount.datasets.formats.entry import Entry, Shape, bounds, ellipse, rectangle, stated_size
+from paddycount.datasets.formats.annotation import (
+    Annotation,
+    ImageLabels,
+    bounds,
+    ellipse,
+    rectangle,
+    stated_size,
+)
 from paddycount.datasets.tally import Tally
 
 
@@ -14,7 +21,7 @@ def fits(document: Any) -> bool:
     return isinstance(document, Element) and document.tag == "annotations"
 
 
-def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
+def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
     if document.find("track") is not None:
         raise ValueError("holds video tracks; export it as 'CVAT for images'")
     declared = [name.text or "" for name in document.findall("meta//label/name")]
@@ -22,10 +29,10 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
         shapes = [_shape(element) for element in image if element.tag != "tag"]
         size = stated_size(image.get("width"), image.get("height"))
         split = split_named(image.get("subset", ""))
-        yield Entry(path, [image.attrib["name"]], shapes, size, split, declared)
+        yield ImageLabels(path, [image.attrib["name"]], shapes, size, split, declared)
 
 
-def _shape(element: Element) -> Shape:
+def _shape(element: Element) -> Annotation:
     label, degrees = element.get("label", ""), float(element.get("rotation", 0))
 
     def numbers(*names: str) -> list[float]:
@@ -36,11 +43,11 @@ def _shape(element: Element) -> Shape:
             return rectangle(label, bounds(numbers("xtl", "ytl", "xbr", "ybr")), degrees)
         case "polygon":
             points = [point.split(",") for point in element.attrib["points"].split(";")]
-            return Shape(label, "polygon", bounds(points))
+            return Annotation(label, "polygon", bounds(points))
         case "ellipse":
             x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
             return ellipse(label, x, y, rx, ry, degrees)
         case "mask":
             left, top, width, height = numbers("left", "top", "width", "height")
-            return Shape(label, "mask", (left, top, left + width, top + height))
-    return Shape(label, element.tag)
+            return Annotation(label, "mask", (left, top, left + width, top + height))
+    return Annotation(label, element.tag)

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from paddycount.datasets.formats.entry import Entry, Shape, around, bounds, ellipse, rectangle
+from paddycount.datasets.formats.annotation import (
+    Annotation,
+    ImageLabels,
+    around,
+    bounds,
+    ellipse,
+    rectangle,
+)
 from paddycount.datasets.tally import Tally
 
 _UPLOAD_PREFIX = re.compile(r"(^|/)[0-9a-f]{8}-(?=[^/]+$)")
@@ -21,7 +28,7 @@ def fits(document: Any) -> bool:
     )
 
 
-def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
+def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
     tasks = document if isinstance(document, list) else [document]
     # JSON-MIN has a row for each annotation, so its tasks repeat.
     by_image: dict[str, list[dict[str, Any]]] = {}
@@ -44,7 +51,7 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
         best = max(
             annotations, key=lambda a: (bool(a.get("ground_truth")), a.get("updated_at", ""))
         )
-        yield Entry(path, names, [_shape(region) for region in _regions(best)], "shares")
+        yield ImageLabels(path, names, [_shape(region) for region in _regions(best)], "shares")
 
 
 def _names(address: str) -> list[str]:
@@ -66,14 +73,14 @@ def _regions(annotation: dict[str, Any]) -> list[Region]:
     return [r for r in regions if isinstance(r, dict) and r.keys() & {"x", "points", "rle"}]
 
 
-def _shape(region: Region) -> Shape:
+def _shape(region: Region) -> Annotation:
     labels = next((v for key, v in region.items() if key.endswith("labels") and v), [""])
     label, degrees = str(labels[0]), float(region.get("rotation") or 0)
     if "points" in region:
         left, top, right, bottom = (percent / 100 for percent in bounds(region["points"]))
-        return Shape(label, "polygon", (left, top, right, bottom))
+        return Annotation(label, "polygon", (left, top, right, bottom))
     if "height" not in region and "radiusX" not in region:
-        return Shape(label, "brush mask" if "rle" in region else "point")
+        return Annotation(label, "brush mask" if "rle" in region else "point")
 
     # Percents of width and of height differ in length, so turning is done in true proportions.
     aspect = region["original_width"] / region["original_height"] if degrees else 1

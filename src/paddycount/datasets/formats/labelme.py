@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from paddycount.datasets.formats.entry import Entry, Shape, bounds, ellipse, stated_size
+from paddycount.datasets.formats.annotation import (
+    Annotation,
+    ImageLabels,
+    bounds,
+    ellipse,
+    stated_size,
+)
 from paddycount.datasets.tally import Tally
 
 # The kinds whose points bound the object. "rotation" is X-AnyLabeling's.
@@ -22,8 +28,8 @@ def fits(document: Any) -> bool:
     return isinstance(document, dict) and "shapes" in document
 
 
-def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
-    shapes: dict[object, Shape] = {}
+def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
+    shapes: dict[object, Annotation] = {}
     for number, drawn in enumerate(document["shapes"]):
         shape, group = _shape(drawn), drawn.get("group_id")
         # Polygons of one label and group are the parts of one object that a leaf cuts in two.
@@ -34,14 +40,14 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[Entry]:
         shapes[key] = shape
     size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
     names = [document.get("imagePath") or "", f"{path.stem}.jpg"]
-    yield Entry(path, names, list(shapes.values()), size)
+    yield ImageLabels(path, names, list(shapes.values()), size)
 
 
-def _shape(drawn: dict[str, Any]) -> Shape:
+def _shape(drawn: dict[str, Any]) -> Annotation:
     label, kind = str(drawn["label"]), drawn.get("shape_type") or "polygon"
     if kind == "circle":
         centre, rim = drawn["points"]
         return ellipse(label, centre[0], centre[1], math.dist(centre, rim), math.dist(centre, rim))
     if kind in _OUTLINES:
-        return Shape(label, _OUTLINES[kind], bounds(drawn["points"]))
-    return Shape(label, kind)
+        return Annotation(label, _OUTLINES[kind], bounds(drawn["points"]))
+    return Annotation(label, kind)

@@ -9,9 +9,9 @@ import yaml
 
 from paddycount.datasets.dataset import FORMAT, FORMAT_KEY
 from paddycount.datasets.finding import files_under, images_under, split_named, split_of_folders
-from paddycount.datasets.formats.entry import (
-    Entry,
-    Shape,
+from paddycount.datasets.formats.annotation import (
+    Annotation,
+    ImageLabels,
     around,
     bounds,
     label_bytes,
@@ -32,7 +32,7 @@ def read_layout(path: Path) -> dict[str, Any]:
     return layout if isinstance(layout, dict) else {}
 
 
-def read_yaml(path: Path, tally: Tally) -> Iterator[Entry]:
+def read_yaml(path: Path, tally: Tally) -> Iterator[ImageLabels]:
     """A `download` key, which other tools run as a script, is never looked at."""
     layout = read_layout(path)
     splits = [(split, value) for key, value in layout.items() if (split := split_named(key))]
@@ -56,7 +56,7 @@ def read_yaml(path: Path, tally: Tally) -> Iterator[Entry]:
                     yield from _entry(image, label, names, split, "kpt_shape" in layout, tally)
 
 
-def read_folder(root: Path, tally: Tally) -> Iterator[Entry]:
+def read_folder(root: Path, tally: Tally) -> Iterator[ImageLabels]:
     """As labelImg, Label Studio and CVAT export it: images, text files and a list of classes."""
     pairs: list[tuple[Path | list[str], Path]]
     if images := images_under(root, tally):
@@ -148,7 +148,7 @@ def _entry(
     split: str | None,
     pose: bool,
     tally: Tally,
-) -> Iterator[Entry]:
+) -> Iterator[ImageLabels]:
     """One bad line loses the image: its panicle would otherwise be taught as background."""
     shapes = []
     try:
@@ -162,10 +162,10 @@ def _entry(
     except InputError as error:
         tally.unread.append(str(error))
     else:
-        yield Entry(label, image, shapes, "shares", split, tuple(names.values()))
+        yield ImageLabels(label, image, shapes, "shares", split, tuple(names.values()))
 
 
-def _shape(words: list[str], names: dict[int, str]) -> Shape:
+def _shape(words: list[str], names: dict[int, str]) -> Annotation:
     class_number, *values = map(float, words)
     if not class_number.is_integer():
         raise ValueError(f"{words[0]} is not a class number")
@@ -176,5 +176,5 @@ def _shape(words: list[str], names: dict[int, str]) -> Shape:
     if not all(abs(value) <= _MOST_SHARE for value in (values[:4] if is_box else values)):
         raise ValueError("coordinates must be shares of the image's size, from 0 to 1")
     if is_box:
-        return Shape(label, "box", around(*values[:4]))
-    return Shape(label, "polygon", bounds(values))
+        return Annotation(label, "box", around(*values[:4]))
+    return Annotation(label, "polygon", bounds(values))

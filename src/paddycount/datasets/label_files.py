@@ -12,7 +12,7 @@ from defusedxml import ElementTree
 from paddycount.datasets.dataset import LAYOUT_FILE, PLAN_FILE
 from paddycount.datasets.finding import files_under, split_named, split_of_folders
 from paddycount.datasets.formats import coco, cvat, label_studio, labelme, table, voc, yolo
-from paddycount.datasets.formats.entry import Entry, label_bytes, parsing
+from paddycount.datasets.formats.annotation import ImageLabels, label_bytes, parsing
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError, UsageError
 
@@ -27,7 +27,7 @@ _DOCUMENTS = {
 _YAML = (".yaml", ".yml")
 
 
-def read_entries(source: Path, tally: Tally) -> list[Entry]:
+def read_labels(source: Path, tally: Tally) -> list[ImageLabels]:
     if source.is_dir():
         return _read_folder(source, tally)
     suffix = source.suffix.lower()
@@ -41,7 +41,7 @@ def read_entries(source: Path, tally: Tally) -> list[Entry]:
     raise InputError(f"{source}: not labels in {FORMATS} form{advice.get(suffix, '')}")
 
 
-def _read_document(path: Path, tally: Tally) -> tuple[str, list[Entry]] | None:
+def _read_document(path: Path, tally: Tally) -> tuple[str, list[ImageLabels]] | None:
     """Its format's name and its entries; None for JSON or XML of any other kind."""
     with parsing(path):
         data = label_bytes(path)
@@ -53,7 +53,7 @@ def _read_document(path: Path, tally: Tally) -> tuple[str, list[Entry]] | None:
     return None
 
 
-def _read_folder(root: Path, tally: Tally) -> list[Entry]:
+def _read_folder(root: Path, tally: Tally) -> list[ImageLabels]:
     if (root / PLAN_FILE).exists() and not (root / LAYOUT_FILE).exists():
         raise InputError(f"{root}: is not a finished dataset; run the command that began it again")
     layouts = [
@@ -68,7 +68,7 @@ def _read_folder(root: Path, tally: Tally) -> list[Entry]:
     if layouts:
         return list(yolo.read_yaml(layouts[0], tally))
 
-    by_format: dict[str, list[Entry]] = defaultdict(list)
+    by_format: dict[str, list[ImageLabels]] = defaultdict(list)
     for path in files_under(root, ".json", ".xml"):
         try:
             if (read := _read_document(path, tally)) and read[1]:

@@ -17,17 +17,17 @@ MAX_LABEL_BYTES = 500_000_000
 Box = tuple[float, float, float, float]
 
 
-class Shape(NamedTuple):
+class Annotation(NamedTuple):
     label: str
     kind: str  # "box", "polygon", "point" and so on
     box: Box | None = None  # None for a kind that outlines no single object
 
 
 @dataclass(frozen=True)
-class Entry:
+class ImageLabels:
     origin: Path  # the label file
     image: Path | Sequence[str]  # the file, or the names to look for it under, the best first
-    shapes: Sequence[Shape]
+    shapes: Sequence[Annotation]
     # The frame of the coordinates: a size in pixels, "shares" of the image, or None if unstated.
     frame: tuple[float, float] | str | None = None
     split: str | None = None
@@ -45,21 +45,21 @@ def around(x: float, y: float, width: float, height: float) -> Box:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
-def rectangle(label: str, box: Box, degrees: float = 0) -> Shape:
+def rectangle(label: str, box: Box, degrees: float = 0) -> Annotation:
     """A box turned about its centre. Its bounds are the same for either direction."""
     if not degrees % 360:
-        return Shape(label, "box", box)
+        return Annotation(label, "box", box)
     left, top, right, bottom = box
     cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
     width, height = right - left, bottom - top
     sides = width * cos + height * sin, width * sin + height * cos
-    return Shape(label, "rotated box", around((left + right) / 2, (top + bottom) / 2, *sides))
+    return Annotation(label, "rotated box", around((left + right) / 2, (top + bottom) / 2, *sides))
 
 
-def ellipse(label: str, x: float, y: float, rx: float, ry: float, degrees: float = 0) -> Shape:
+def ellipse(label: str, x: float, y: float, rx: float, ry: float, degrees: float = 0) -> Annotation:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     sides = 2 * math.hypot(rx * cos, ry * sin), 2 * math.hypot(rx * sin, ry * cos)
-    return Shape(label, "ellipse", around(x, y, *sides))
+    return Annotation(label, "ellipse", around(x, y, *sides))
 
 
 def stated_size(width: Any, height: Any) -> tuple[float, float] | None:

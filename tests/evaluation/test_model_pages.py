@@ -11,8 +11,9 @@ from paddycount import UsageError, make_dataset
 from paddycount.boxes import Detections
 from paddycount.datasets.dataset import LabelledImage
 from paddycount.evaluation.metrics import score
+from paddycount.evaluation.page import write_evaluation
 from paddycount.evaluation.scoring import Evaluation
-from paddycount.report.models import write_curves, write_evaluation
+from paddycount.training.curves import write_curves
 
 
 def row_of_boxes(count):
