@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from paddycount.report.agronomy import write_yield as write_yield
     from paddycount.review.adapting import adapt as adapt
     from paddycount.review.dataset import export_checked as export_checked
+    from paddycount.survey.pipeline import count as count
     from paddycount.survey.results import Run as Run
-    from paddycount.survey.run import count as count
     from paddycount.training.train import train as train
 
 __version__ = "0.2.0"
@@ -36,7 +36,7 @@ __version__ = "0.2.0"
 _MODULES = {
     "Run": "survey.results",
     "adapt": "review.adapting",
-    "count": "survey.run",
+    "count": "survey.pipeline",
     "demo": "demonstration",
     "estimate_yield": "agronomy.yields",
     "evaluate": "evaluation.scoring",

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 
 from paddycount.errors import UsageError
-from paddycount.report.content import Truth
+from paddycount.results.rows import Truth
 from paddycount.simulate.mosaic import write_mosaic
 from paddycount.simulate.trial import plant_trial, write_plot_file
+from paddycount.survey.pipeline import count
 from paddycount.survey.results import Run, rewrite
-from paddycount.survey.run import count
 
 _INPUTS_FOLDER = "simulated-trial"
 

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from paddycount.imagery.raster import Size
 from paddycount.mapping.ground import Ground, local_crs
 from paddycount.plots.counts import PlotCount
-from paddycount.report.content import ImageRow, Picture, Report, Truth
 from paddycount.report.page import write_report
+from paddycount.results.rows import ImageRow, Picture, Report, Truth
 
 JPEG = simplejpeg.encode_jpeg(texture(600, 400))
 BOXES = np.array([[600, 400, 1200, 1000], [2400, 1500, 3000, 2000]], np.float32)
@@ -231,7 +231,8 @@ def test_2000_photos_are_all_listed_in_a_page_of_bounded_size(opened, tmp_path):
 
 def test_plain_photos_load_no_gis_library(tmp_path):
     script = (
-        "import sys, pathlib; from paddycount.report import content, page;"
+        "import sys, pathlib; from paddycount.results import rows as content;"
+        "from paddycount.report import page;"
         "report = content.Report('t', [content.ImageRow('a.jpg', 1)] * 3, 'm');"
         "page.write_report(pathlib.Path(sys.argv[1]), report);"
         "print(*{'scipy', 'rasterio', 'shapely', 'pyproj', 'pyogrio'} & set(sys.modules))"

@@ -30,7 +30,7 @@ class OtherDetector(DotDetector):
 @pytest.fixture(autouse=True)
 def detector(monkeypatch):
     monkeypatch.setattr(
-        "paddycount.survey.run.load_detector",
+        "paddycount.survey.pipeline.load_detector",
         lambda name: OtherDetector(name) if name else DotDetector(),
     )
 

@@ -10,7 +10,7 @@ def detector(monkeypatch):
     """Stands in for the default model; any other name gives another model."""
     default = DotDetector()
     monkeypatch.setattr(
-        "paddycount.survey.run.load_detector", lambda name: DotDetector(name) if name else default
+        "paddycount.survey.pipeline.load_detector", lambda name: DotDetector(name) if name else default
     )
     return default
 

@@ -9,7 +9,7 @@ import time
 from survey.dots import DotDetector, tables
 
 from paddycount import PaddycountError
-from paddycount.survey import run
+from paddycount.survey import pipeline as run
 
 
 def kill_and_resume(photos, folder, times):

@@ -75,7 +75,7 @@ def count(
 
     Exits with 0 if every input was read, 1 if some could not be, and 2 for a wrong call.
     """
-    from paddycount.survey import run as survey
+    from paddycount.survey import pipeline as survey
     from paddycount.survey.summary import summarise
 
     if watch:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from paddycount.boxes import Boxes
 from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
 from paddycount.corrections.store import Corrections
-from paddycount.report.content import Estimate, Trust
+from paddycount.results.rows import Estimate, Trust
 
 FEWEST_WINDOWS = 5
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from paddycount.report.content import Report
+from paddycount.results.rows import Report
 
 
 @dataclass

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from paddycount.mapping.ground import Ground
 from paddycount.plots.counts import PlotCount
 from paddycount.report.classes import Distribution, round_step_above
-from paddycount.report.content import ImageRow, Report
 from paddycount.report.density_grid import density_grid
+from paddycount.results.rows import ImageRow, Report
 
 WIDTH, MOST_HEIGHT, LEAST_HEIGHT, MARGIN = 720, 620, 200, 24
 MAX_MAP_CELLS = 40_000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paddycount.report.content import ImageRow, Picture
+from paddycount.results.rows import ImageRow, Picture
 
 MAX_PICTURE_BYTES = 32_000_000  # of base64, for the whole page
 MAX_SHOWN = 500

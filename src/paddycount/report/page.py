@@ -6,10 +6,10 @@ from pathlib import Path
 
 from paddycount.report.attention import find_concerns
 from paddycount.report.classes import Distribution
-from paddycount.report.content import ImageRow, Report
-from paddycount.report.figures import headline
 from paddycount.report.gallery import choose_pictures
 from paddycount.report.rendering import write_page
+from paddycount.results.figures import headline
+from paddycount.results.rows import ImageRow, Report
 
 _WHOLLY_COVERED = 0.98
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from paddycount.boxes import Detections
 from paddycount.files import replacing
-from paddycount.report.content import ImageRow
+from paddycount.results.rows import ImageRow
 from paddycount.tables import Cell, csv_line, write_csv
 
 COUNTS_COLUMNS = (

@@ -16,7 +16,7 @@ from paddycount.corrections.store import Corrections, CorrectionStore
 from paddycount.corrections.trust import measure_trust
 from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
-from paddycount.report.content import Trust
+from paddycount.results.rows import Trust
 from paddycount.survey.folder import has_store
 from paddycount.survey.records import Result
 from paddycount.survey.store import Store

@@ -90,7 +90,7 @@ def adapt_run(folder: Path, out: Path, minutes: float, report: Callable[[float],
 
 
 def count_again(folder: Path, model: str, report: Callable[[float], None]) -> Facts:
-    from paddycount.survey.run import count
+    from paddycount.survey.pipeline import count
 
     settings = CountedRun(folder).settings
     if missing := [path for path in settings.inputs if not Path(path).exists()]:

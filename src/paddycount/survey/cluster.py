@@ -15,9 +15,9 @@ from paddycount.detect.tiling import Tile
 from paddycount.errors import PaddycountError, UsageError, needs_extra
 from paddycount.imagery.discover import file_stamp
 from paddycount.imagery.raster import Raster
-from paddycount.survey.crew import Crew, load_detector
 from paddycount.survey.photos import PhotoJob, examine_photo
 from paddycount.survey.records import Finding, Result
+from paddycount.survey.workers import Crew, load_detector
 
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker

@@ -11,10 +11,10 @@ from paddycount.errors import InputError
 from paddycount.imagery.discover import Source, file_stamp
 from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
 from paddycount.mapping.scale import Scale, ScaleOptions
-from paddycount.survey.crew import Crew
 from paddycount.survey.photos import PhotoJob
 from paddycount.survey.records import Entry, Finding, Result
 from paddycount.survey.store import Store
+from paddycount.survey.workers import Crew
 from paddycount.survey.zoom import reusable
 
 # Called with the images done, which may include part of a mosaic, and the images in all.

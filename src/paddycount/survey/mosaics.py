@@ -16,9 +16,9 @@ from paddycount.imagery.camera import Camera
 from paddycount.imagery.mosaic import Mosaic, open_mosaic
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
-from paddycount.survey.crew import Crew
 from paddycount.survey.records import Finding, MosaicFacts, Preview, Result
 from paddycount.survey.store import Store
+from paddycount.survey.workers import Crew
 from paddycount.survey.zoom import choose_zoom
 
 

@@ -9,7 +9,7 @@ from paddycount.errors import UsageError
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Window
 from paddycount.mapping.scale import Scale, ScaleOptions, coarse_reason, photo_scale
-from paddycount.report.content import Truth
+from paddycount.results.rows import Truth
 
 
 @dataclass(frozen=True)

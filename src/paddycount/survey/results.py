@@ -15,18 +15,18 @@ import numpy as np
 from paddycount import __version__
 from paddycount.boxes import Detections
 from paddycount.corrections.marks import centred_in
-from paddycount.corrections.reviewed import changes_in, describe_review, take_up_corrections
 from paddycount.errors import InputError, UsageError
 from paddycount.files import replacing
 from paddycount.mapping.scale import STEEPEST_TILT_DEG
-from paddycount.report.content import ImageRow, Picture, Report, Truth
-from paddycount.report.figures import Density, headline
 from paddycount.report.page import write_report
 from paddycount.report.tables import write_counts, write_detections
+from paddycount.results.figures import Density, headline
+from paddycount.results.rows import ImageRow, Picture, Report, Truth
 from paddycount.survey.folder import claim, has_store, publishing
 from paddycount.survey.placing import Placing, panicles, place
 from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Entry, Result, Settings
+from paddycount.survey.reviewed import changes_in, describe_review, take_up_corrections
 from paddycount.survey.store import Store
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paddycount.corrections.reviewed import take_up_corrections
 from paddycount.imagery.discover import Discovery, Source, discover
 from paddycount.mapping.scale import Scale
 from paddycount.survey.counting import Counter
@@ -13,6 +12,7 @@ from paddycount.survey.folder import is_output_folder, is_result, set_aside
 from paddycount.survey.placing import place
 from paddycount.survey.records import Entry, Settings
 from paddycount.survey.results import Run, write_results
+from paddycount.survey.reviewed import take_up_corrections
 from paddycount.survey.zoom import known_zoom
 
 # The network does not mind being this far from its working resolution.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from paddycount.report.content import ImageRow, Report
+from paddycount.results.rows import ImageRow, Report
 
 
 @dataclass(frozen=True)

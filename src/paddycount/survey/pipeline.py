@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from paddycount.corrections.reviewed import drop_chosen_threshold
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED
 from paddycount.errors import UsageError
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.survey.counting import Counter, Progress
-from paddycount.survey.crew import Crew, load_detector
 from paddycount.survey.folder import claim
 from paddycount.survey.records import Settings
 from paddycount.survey.results import Run
+from paddycount.survey.reviewed import drop_chosen_threshold
 from paddycount.survey.session import conclude, find_images
 from paddycount.survey.watch import keep_counting
+from paddycount.survey.workers import Crew, load_detector
 
 PathLike = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ from paddycount.boxes import Boxes
 from paddycount.corrections.marks import checked_windows, differences
 from paddycount.corrections.store import CORRECTIONS_FILE, CorrectionStore
 from paddycount.corrections.trust import measure_trust
-from paddycount.report.content import Changes, Review
+from paddycount.results.rows import Changes, Review
 from paddycount.survey.records import Result, Settings
 from paddycount.survey.store import Store
 from paddycount.wording import quantity

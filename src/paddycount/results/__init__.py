@@ -1,0 +1,1 @@
+"""Plot and image counts into a run's flights and their headline figures."""
