@@ -74,7 +74,7 @@ def review(input_, folder):
             described = json.loads(get("api/run"))
             get(f"api/counts?threshold={described['threshold']}")
             image = f"api/images/{described['images'][0]['key']}"
-            for part in ("sheet", "boxes", "overview"):
+            for part in ("marks", "boxes", "overview"):
                 get(f"{image}/{part}")
             times.append(time.perf_counter())
             get(f"{image}/tiles/0/0/0")

@@ -40,10 +40,10 @@ class Reviewer:
     def shown(self, window=(0, 0, 10**6, 10**6)):
         """The boxes that the page would show."""
         rows = np.frombuffer(self.client.get(f"api/images/{self.key}/boxes").content, "<f4")
-        sheet, threshold = self.get(f"images/{self.key}/sheet"), self.get("run")["threshold"]
-        rows = np.delete(rows.reshape(-1, 5), sheet["overruled"], axis=0)
+        marks, threshold = self.get(f"images/{self.key}/marks"), self.get("run")["threshold"]
+        rows = np.delete(rows.reshape(-1, 5), marks["overruled"], axis=0)
         boxes = rows[rows[:, 4] >= threshold, :4].tolist()
-        boxes += [mark["box"] for mark in sheet["marks"] if mark["kind"] != "checked"]
+        boxes += [mark["box"] for mark in marks["marks"] if mark["kind"] != "checked"]
         left, top, right, bottom = window
         return sorted(
             b for b in boxes if b[2] > left and b[3] > top and b[0] < right and b[1] < bottom

@@ -45,8 +45,8 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
     assert load_model(tmp_path / "model").sha256 == shipped.sha256 != result.tuned.sha256
     unchanged = replace(result.tuned.settings, threshold=shipped.threshold, card=shipped.card)
     assert unchanged == shipped.settings
-    lessons = user.session.run.corrections.lessons[result.tuned.sha256]
-    assert sorted(lessons.values()) == [False] * 4 + [True] * 4
+    windows_used = user.session.run.corrections.windows_used[result.tuned.sha256]
+    assert sorted(windows_used.values()) == [False] * 4 + [True] * 4
 
     # At this threshold the same model finds nothing. The finished training is reused.
     user.post("threshold", {"value": 0.999})

@@ -74,7 +74,7 @@ def test_undo_and_redo_outlive_the_server(user, open_review, out):
         states.append(user.shown())
     later = open_review(out)
     for start, end in ((3, 2), (2, 1), (1, 0), (0, 1)):
-        later.edit("travel", start=start, end=end).raise_for_status()
+        later.edit("step", start=start, end=end).raise_for_status()
         assert later.shown() == states[end]
     assert later.box(new=dot(128, 64))["last_step"] == 2
     assert later.shown() == sorted([*states[1], dot(128, 64)])
@@ -87,7 +87,7 @@ def test_two_tabs_add_up_and_stale_changes_are_refused(user, open_review, out):
     assert user.shown() == other.shown() and len(user.shown()) == 72
     assert user.edit("box", old=dot(32, 32), new=dot(40, 40)).status_code == 409
     assert user.edit("check", at=[0, 0], seen=seen).status_code == 409
-    assert user.edit("travel", start=1, end=0).status_code == 409
+    assert user.edit("step", start=1, end=0).status_code == 409
 
 
 def test_plots_follow_and_a_moved_mosaic_keeps_its_corrections(open_review, tmp_path):

@@ -48,14 +48,14 @@ def test_boxes_are_edited_with_mouse_and_keys(open_tab, user):
     for keys, count in (("Control+z", 73), ("Control+y", 72), ("Control+z", 73)):
         page.keyboard.press(keys)
         saved(page, count)
-    own = [mark["box"] for mark in user.get(f"images/{user.key}/sheet")["marks"]]
+    own = [mark["box"] for mark in user.get(f"images/{user.key}/marks")["marks"]]
     expected = dot(32, 224), [76, 204, 116, 244], [116, 116, 146, 141]
     assert own == [pytest.approx(box, abs=3) for box in expected]
 
     before = on_screen(page, 0, 0)
     drag(page, (416, 96), (466, 96))  # on a box that is not selected, so it pans
     assert on_screen(page, 0, 0)[0] > before[0] + 20
-    assert user.get(f"images/{user.key}/sheet")["step"] == 5
+    assert user.get(f"images/{user.key}/marks")["step"] == 5
     page.reload()
     saved(page, 73)
 

@@ -27,7 +27,7 @@ def test_only_random_windows_measure_the_error(user, out):
     assert "counting error is 25.0%" in page and "bias is −25.0%" in page
 
     run = user.session.run
-    run.store.set_lessons(run.model, [(next(iter(run.corrections.draws)), True)])
+    run.store.set_windows_used(run.model, [(next(iter(run.corrections.draws)), True)])
     trust = user.get("run")["trust"]
     assert (trust["windows"], trust["learnt_from"], trust["error"]) == (4, 1, None)
 

@@ -54,7 +54,7 @@ class Grid(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ImageCorrections:
     """One image's corrections."""
 
     name: str
@@ -69,14 +69,14 @@ class Corrections:
     """All of them at one moment. Models go by their SHA-256."""
 
     revision: int = 0  # rises with every change
-    sheets: dict[str, Sheet] = field(default_factory=dict)
+    images: dict[str, ImageCorrections] = field(default_factory=dict)
     draws: dict[Place, bool] = field(default_factory=dict)  # random windows: was it skipped?
     thresholds: dict[str, float] = field(default_factory=dict)
     # The windows that shaped a model: True if it trained on one, False if one set its threshold.
-    lessons: dict[str, dict[Place, bool]] = field(default_factory=dict)
+    windows_used: dict[str, dict[Place, bool]] = field(default_factory=dict)
 
     def marks(self, image: str) -> list[Mark]:
-        return self.sheets[image].marks if image in self.sheets else []
+        return self.images[image].marks if image in self.images else []
 
     def is_checked(self, place: Place) -> bool:
         return Mark("checked", place.window) in self.marks(place.image)
@@ -100,13 +100,13 @@ class CorrectionStore:
                 return known
             found = Corrections(revision)
             for image, name, grid, *steps in db.execute("SELECT * FROM images"):
-                found.sheets[image] = Sheet(name, Grid(*json.loads(grid)), *steps)
-                found.sheets[image].marks.extend(mark for _, mark in _live_marks(db, image))
+                found.images[image] = ImageCorrections(name, Grid(*json.loads(grid)), *steps)
+                found.images[image].marks.extend(mark for _, mark in _live_marks(db, image))
             for image, bounds, skipped in db.execute("SELECT * FROM draws ORDER BY rowid"):
                 found.draws[_place(image, bounds)] = bool(skipped)
             found.thresholds.update(db.execute("SELECT * FROM thresholds"))
             for model, image, bounds, trained in db.execute("SELECT * FROM lessons"):
-                found.lessons.setdefault(model, {})[_place(image, bounds)] = bool(trained)
+                found.windows_used.setdefault(model, {})[_place(image, bounds)] = bool(trained)
             return found
 
     def change(
@@ -133,7 +133,7 @@ class CorrectionStore:
             query = "UPDATE images SET step = step + 1, last_step = step + 1 WHERE image = ?"
             db.execute(query, (image,))
 
-    def travel(self, image: str, start: int, end: int) -> None:
+    def go_to_step(self, image: str, start: int, end: int) -> None:
         """Undo or redo, from the step that the user has in front of them."""
         query = "UPDATE images SET step = ? WHERE image = ? AND step = ? AND ? <= last_step"
         with self._writing() as db:
@@ -156,10 +156,10 @@ class CorrectionStore:
             if threshold is not None:
                 db.execute("INSERT INTO thresholds VALUES (?, ?)", (model, threshold))
 
-    def set_lessons(self, model: str, lessons: Iterable[tuple[Place, bool]]) -> None:
+    def set_windows_used(self, model: str, windows_used: Iterable[tuple[Place, bool]]) -> None:
         with self._writing() as db:
             db.execute("DELETE FROM lessons WHERE model = ?", (model,))
-            rows = [(model, *_row(place), trained) for place, trained in lessons]
+            rows = [(model, *_row(place), trained) for place, trained in windows_used]
             db.executemany("INSERT INTO lessons VALUES (?, ?, ?, ?)", rows)
 
     @contextmanager

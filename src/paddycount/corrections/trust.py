@@ -22,7 +22,7 @@ def measure_trust(
     """
     drawn = [place for place in corrections.draws if place.image in images]
     checked = [place for place in drawn if corrections.is_checked(place)]
-    fair = [place for place in checked if place not in corrections.lessons.get(model, {})]
+    fair = [place for place in checked if place not in corrections.windows_used.get(model, {})]
     pairs: list[tuple[int, int]] = []
     for image in dict.fromkeys(place.image for place in fair):
         found, own = counted(image), boxes_of(corrections.marks(image), *PANICLES)

@@ -24,7 +24,7 @@ _LETTER_WIDTH = 7.5  # of the labels' type
 
 
 @dataclass(frozen=True)
-class Shape:
+class MapShape:
     path: str  # SVG path data
     title: str
     colour: str | None  # None where there is no value
@@ -47,7 +47,7 @@ class FieldMap:
     frame: "Frame"
     imagery: str  # SVG path data
     distribution: Distribution | None
-    shapes: Sequence[Shape] = field(default_factory=list)
+    shapes: Sequence[MapShape] = field(default_factory=list)
     cells: Cells | None = None
 
 
@@ -109,7 +109,7 @@ def _of_plots(plots: Sequence[PlotCount], ground: Ground) -> FieldMap:
         if room * 1.4 > _LETTER_WIDTH * max(len(plot.plot), 2):
             label = (plot.plot, *frame.place(*plot.outline.representative_point().coords[0]))
         shapes.append(
-            Shape(
+            MapShape(
                 frame.path(plot.outline),
                 f"Plot {plot.plot}: " + (plot.status if value is None else f"{value:.0f} per m²"),
                 None if rank is None else palette[rank],
@@ -154,7 +154,7 @@ def _of_footprints(images: Sequence[ImageRow], ground: Ground) -> FieldMap:
     )
     outlines[is_coloured] = _nearest_parts(outlines[is_coloured])
     shapes = [
-        Shape(
+        MapShape(
             frame.path(outline),
             name if value is None else f"{name}: {value:,.0f} {unit}",
             None if value is None or not spread else palette[int(spread.classes.index(value))],

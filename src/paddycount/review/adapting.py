@@ -57,28 +57,28 @@ def adapt(
     if init is None and start.sha256 != counted.model:
         raise UsageError(f"{start.path}: not the model that counted {run} any more. Give --init.")
     is_runs_own = start.sha256 == counted.model
-    earlier = corrections.lessons.get(start.sha256, {})
+    earlier = corrections.windows_used.get(start.sha256, {})
 
     with tempfile.TemporaryDirectory() as scratch:
-        cuttings = write_windows(counted, Path(scratch), {p for p in earlier if earlier[p]})
-        held_out = [cutting.place for cutting in cuttings if cutting.is_held_out]
+        written = write_windows(counted, Path(scratch), {p for p in earlier if earlier[p]})
+        held_out = [window.place for window in written if window.is_held_out]
         if len(held_out) < FEWEST_HELD_OUT:
             raise UsageError(f"{start.name} has trained on these windows: check some new ones.")
         result = fine_tune(
             start,
             counted.threshold if is_runs_own else start.threshold,
             Dataset(
-                counted.folder, {name: [*images] for name, images in as_splits(cuttings).items()}
+                counted.folder, {name: [*images] for name, images in as_splits(written).items()}
             ),
-            {cutting.labelled.path: cutting.zoom for cutting in cuttings},
-            _exam(counted, corrections, held_out, [c.place for c in cuttings if not c.is_held_out]),
+            {window.labelled.path: window.zoom for window in written},
+            _exam(counted, corrections, held_out, [c.place for c in written if not c.is_held_out]),
             Path(out),
             minutes=DEFAULT_MINUTES if minutes is None and epochs is None else minutes,
             epochs=epochs,
             **options,
         )
-    lessons = earlier | {cutting.place: not cutting.is_held_out for cutting in cuttings}
-    counted.store.set_lessons(result.tuned.sha256, lessons.items())
+    windows_used = earlier | {window.place: not window.is_held_out for window in written}
+    counted.store.set_windows_used(result.tuned.sha256, windows_used.items())
     return result
 
 

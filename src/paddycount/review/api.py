@@ -12,7 +12,7 @@ from pydantic import FiniteFloat
 
 from paddycount import boxes as box_math
 from paddycount.corrections.marks import Mark, checked_windows, overruled
-from paddycount.corrections.store import ConflictError, Place, Sheet
+from paddycount.corrections.store import ConflictError, ImageCorrections, Place
 from paddycount.errors import UsageError
 from paddycount.review import windows
 from paddycount.review.counted import CountedImage
@@ -132,12 +132,12 @@ def tile(
     return Response(jpeg, headers=_KEEP, media_type="image/jpeg")
 
 
-@router.get("/images/{key}/sheet")
-def sheet(session: Open, image: Image) -> Json:
+@router.get("/images/{key}/marks")
+def marks_on(session: Open, image: Image) -> Json:
     """The marks, and the rows of the model's boxes that they overrule."""
     run = session.run
     corrections = run.corrections
-    own = corrections.sheets.get(image.key) or Sheet(
+    own = corrections.images.get(image.key) or ImageCorrections(
         image.name, windows.grid_of(image, corrections)
     )
     return {
@@ -179,15 +179,15 @@ def uncheck(session: Open, image: Image, at: Annotated[Point, Body(embed=True)])
     return _change(session, image, lambda editor, marks: editor.uncheck(marks, window))
 
 
-@router.post("/images/{key}/travel")
-def travel(
+@router.post("/images/{key}/step")
+def go_to_step(
     session: Open,
     image: Image,
     start: Annotated[int, Body(ge=0, lt=2**31)],
     end: Annotated[int, Body(ge=0, lt=2**31)],
 ) -> Json:
-    session.run.store.travel(image.key, start, end)
-    return sheet(session, image)
+    session.run.store.go_to_step(image.key, start, end)
+    return marks_on(session, image)
 
 
 @router.post("/images/{key}/window")
@@ -243,7 +243,7 @@ def _change(
     editor = Editor(run.found(image.key), run.threshold)
     grid = windows.grid_of(image, run.corrections)
     run.store.change(image.key, image.name, grid, partial(edit, editor))
-    return sheet(session, image)
+    return marks_on(session, image)
 
 
 def _place_at(session: Session, image: CountedImage, point: Point) -> Place:

@@ -28,7 +28,7 @@ FEWEST_TO_ADAPT = 2 * FEWEST_HELD_OUT
 
 
 @dataclass(frozen=True)
-class Cutting:
+class WrittenWindow:
     """A checked window, as written."""
 
     place: Place
@@ -46,11 +46,11 @@ def export_checked(run: str | Path, out: str | Path) -> int:
         raise UsageError(f"{run}: no window is checked yet. Check some in `paddycount review`.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
-        cuttings = write_windows(counted, Path(scratch, "dataset"))
+        written = write_windows(counted, Path(scratch, "dataset"))
         out.mkdir(exist_ok=True)
         for name in ("images", "labels", "annotations", LAYOUT_FILE):  # the last makes it a dataset
             Path(scratch, "dataset", name).rename(out / name)
-    return len(cuttings)
+    return len(written)
 
 
 def checked_places(run: CountedRun, corrections: Corrections) -> list[Place]:
@@ -59,7 +59,7 @@ def checked_places(run: CountedRun, corrections: Corrections) -> list[Place]:
 
 def write_windows(
     run: CountedRun, folder: Path, trained_on: Container[Place] = ()
-) -> list[Cutting]:
+) -> list[WrittenWindow]:
     """A quarter go to `val`, but none of `trained_on`."""
     corrections = run.corrections
     places = checked_places(run, corrections)
@@ -71,25 +71,25 @@ def write_windows(
     held_out = set(
         unseen[: min(len(places) // 2, max(FEWEST_HELD_OUT, round(HELD_OUT_SHARE * len(places))))]
     )
-    cuttings: list[Cutting] = []
+    written: list[WrittenWindow] = []
     for key, group in itertools.groupby(places, lambda place: place.image):
-        cuttings += _cut(run.images[key], corrections.marks(key), list(group), held_out, folder)
-    splits = {name: images for name, images in as_splits(cuttings).items() if images}
+        written += _cut(run.images[key], corrections.marks(key), list(group), held_out, folder)
+    splits = {name: images for name, images in as_splits(written).items() if images}
     write_labels(folder, splits)
     write_layout(folder, list(splits))
-    return cuttings
+    return written
 
 
-def as_splits(cuttings: list[Cutting]) -> dict[str, list[SizedImage]]:
+def as_splits(written: list[WrittenWindow]) -> dict[str, list[SizedImage]]:
     return {
-        "train": [cutting.labelled for cutting in cuttings if not cutting.is_held_out],
-        "val": [cutting.labelled for cutting in cuttings if cutting.is_held_out],
+        "train": [window.labelled for window in written if not window.is_held_out],
+        "val": [window.labelled for window in written if window.is_held_out],
     }
 
 
 def _cut(
     image: CountedImage, marks: list[Mark], places: list[Place], held_out: set[Place], folder: Path
-) -> Iterator[Cutting]:
+) -> Iterator[WrittenWindow]:
     raster, panicles = open_image(image), boxes_of(marks, *PANICLES)
     stem = re.sub(r"[^\w-]", "_", PurePosixPath(image.name).stem)[:50]
     for place in places:
@@ -101,4 +101,4 @@ def _cut(
         picture.parent.mkdir(parents=True, exist_ok=True)
         pixels = read_window(raster, 1, place.window, (PADDING_GREY,) * 3)
         Image.fromarray(pixels).save(picture, compress_level=1)
-        yield Cutting(place, SizedImage(picture, boxes, size), image.zoom, place in held_out)
+        yield WrittenWindow(place, SizedImage(picture, boxes, size), image.zoom, place in held_out)

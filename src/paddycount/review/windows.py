@@ -17,8 +17,8 @@ _DOUBT_OCTAVES = 0.6  # how far from the threshold a score is still in doubt
 
 
 def grid_of(image: CountedImage, corrections: Corrections) -> Grid:
-    if image.key in corrections.sheets:
-        return corrections.sheets[image.key].grid
+    if image.key in corrections.images:
+        return corrections.images[image.key].grid
     return Grid(*(max(1, round(length * image.zoom / WINDOW_PX)) for length in image.size))
 
 

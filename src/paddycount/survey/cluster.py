@@ -17,7 +17,7 @@ from paddycount.imagery.discover import file_stamp
 from paddycount.imagery.raster import Raster
 from paddycount.survey.photos import PhotoJob, examine_photo
 from paddycount.survey.records import Finding, Result
-from paddycount.survey.workers import Crew, load_detector
+from paddycount.survey.workers import Workers, load_detector
 
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker
@@ -35,7 +35,7 @@ class _Wanted(NamedTuple):
     version: str
 
 
-class ClusterCrew(Crew):
+class ClusterWorkers(Workers):
     """Dask repeats the jobs of a worker that dies. The store stays with this process."""
 
     def __init__(self, detector: Detector, address: str) -> None:

@@ -12,9 +12,9 @@ from paddycount.imagery.discover import Source, file_stamp
 from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
 from paddycount.mapping.scale import Scale, ScaleOptions
 from paddycount.survey.photos import PhotoJob
-from paddycount.survey.records import Entry, Finding, Result
+from paddycount.survey.records import Finding, Result, RunImage
 from paddycount.survey.store import Store
-from paddycount.survey.workers import Crew
+from paddycount.survey.workers import Workers
 from paddycount.survey.zoom import reusable
 
 # Called with the images done, which may include part of a mosaic, and the images in all.
@@ -29,10 +29,10 @@ class _Pending(NamedTuple):
 
 
 class Counter:
-    def __init__(self, store: Store, crew: Crew, options: ScaleOptions) -> None:
-        self.store, self.crew, self.options = store, crew, options
+    def __init__(self, store: Store, workers: Workers, options: ScaleOptions) -> None:
+        self.store, self.workers, self.options = store, workers, options
         self.newly_examined = 0
-        self._model = crew.model_sha256
+        self._model = workers.model_sha256
         self._recall = partial(store.results, self._model)
 
     def count(
@@ -40,10 +40,10 @@ class Counter:
         sources: Sequence[Source],
         progress: Progress | None = None,
         scales: Mapping[str, Scale] | None = None,
-    ) -> list[Entry]:
+    ) -> list[RunImage]:
         """An entry for each source, in order. `scales`, by name, overrule the photos' own."""
         looked_up = [self._look_up(s, scales[s.name] if scales else None) for s in sources]
-        entries = {entry.path: entry for entry in looked_up if isinstance(entry, Entry)}
+        entries = {entry.path: entry for entry in looked_up if isinstance(entry, RunImage)}
         pending = [task for task in looked_up if isinstance(task, _Pending)]
         photos = [task for task in pending if not task.is_mosaic]
 
@@ -56,11 +56,11 @@ class Counter:
             report()
 
         if pending:
-            self.crew.warm_up()
+            self.workers.warm_up()
         report()
-        self.crew.work_through(
+        self.workers.work_through(
             photos,
-            lambda task: self.crew.photo(
+            lambda task: self.workers.photo(
                 PhotoJob(task.source.path, self.options, task.scale), self._recall, of=len(photos)
             ),
             lambda task, future: settle(task, future.result),
@@ -70,7 +70,7 @@ class Counter:
                 settle(task, partial(self._examine_mosaic, task, report))
         return [entries[source.path] for source in sources]
 
-    def _look_up(self, source: Source, scale: Scale | None) -> Entry | _Pending:
+    def _look_up(self, source: Source, scale: Scale | None) -> RunImage | _Pending:
         try:
             mosaic = is_mosaic(source.path)
             stamp = mosaic_stamp(source.path) if mosaic else file_stamp(source.path)
@@ -78,25 +78,27 @@ class Counter:
             return _failed(source, error)
         content = self.store.content_at(source.path, stamp)
         if content and (results := self._recall(content)):
-            known = reusable(results, scale or results[0].scale(self.options), self.crew.detector)
+            known = reusable(
+                results, scale or results[0].scale(self.options), self.workers.detector
+            )
             if known:
-                return Entry(source.name, source.path, known)
+                return RunImage(source.name, source.path, known)
         return _Pending(source, stamp, mosaic, scale)
 
-    def _settle(self, task: _Pending, outcome: Callable[[], Finding | Result]) -> Entry:
+    def _settle(self, task: _Pending, outcome: Callable[[], Finding | Result]) -> RunImage:
         try:
             found = outcome()
         except InputError as error:
             return _failed(task.source, error)
         self.newly_examined += isinstance(found, Finding)
         result = self.store.save(self._model, task.source.path, task.stamp, found)
-        return Entry(task.source.name, task.source.path, result)
+        return RunImage(task.source.name, task.source.path, result)
 
     def _examine_mosaic(self, task: _Pending, report: Callable[[float], None]) -> Finding:
         from paddycount.survey.mosaics import examine_mosaic
 
         path, content = task.source.path, task.stamp
-        return examine_mosaic(path, content, self.options, self.crew, self.store, report)
+        return examine_mosaic(path, content, self.options, self.workers, self.store, report)
 
 
 def mosaic_stamp(path: Path) -> str:
@@ -105,6 +107,6 @@ def mosaic_stamp(path: Path) -> str:
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
 
 
-def _failed(source: Source, error: InputError) -> Entry:
+def _failed(source: Source, error: InputError) -> RunImage:
     cause = str(error).removeprefix(f"{source.path}: ")
-    return Entry(source.name, source.path, error=cause.encode(errors="replace").decode())
+    return RunImage(source.name, source.path, error=cause.encode(errors="replace").decode())

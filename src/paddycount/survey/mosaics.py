@@ -18,7 +18,7 @@ from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
 from paddycount.survey.records import Finding, MosaicFacts, Preview, Result
 from paddycount.survey.store import Store
-from paddycount.survey.workers import Crew
+from paddycount.survey.workers import Workers
 from paddycount.survey.zoom import choose_zoom
 
 
@@ -26,22 +26,22 @@ def examine_mosaic(
     path: Path,
     content: str,
     options: ScaleOptions,
-    crew: Crew,
+    workers: Workers,
     store: Store,
     on_share_done: Callable[[float], None],
 ) -> Finding:
     with open_mosaic(path) as mosaic:
         facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes))
         result = Result(content, Camera(mosaic.size), mosaic=facts)
-        zoom, was_searched = choose_zoom(mosaic, result.scale(options), crew.detector)
+        zoom, was_searched = choose_zoom(mosaic, result.scale(options), workers.detector)
         result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
-        detections = _detect(mosaic, result, crew, store, on_share_done)
+        detections = _detect(mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()
         layout = ascii((tuple(mosaic.size), extent.transform)).encode()
         facts = replace(
             facts, looks=xxhash.xxh3_128_hexdigest(layout + mosaic.thumbnail().tobytes())
         )
-        shown = None if zoom is None else detections.above(crew.detector.model.threshold)
+        shown = None if zoom is None else detections.above(workers.detector.model.threshold)
         previews = [Preview(*preview) for preview in mosaic_previews(mosaic, zoom, shown)]
     valid_share = extent.valid_pixels / (mosaic.size.width * mosaic.size.height)
     result = replace(result, valid_share=valid_share, mosaic=replace(facts, extent=asdict(extent)))
@@ -49,12 +49,16 @@ def examine_mosaic(
 
 
 def _detect(
-    mosaic: Mosaic, result: Result, crew: Crew, store: Store, on_share_done: Callable[[float], None]
+    mosaic: Mosaic,
+    result: Result,
+    workers: Workers,
+    store: Store,
+    on_share_done: Callable[[float], None],
 ) -> Detections:
-    zoom, model = result.zoom, crew.model_sha256
+    zoom, model = result.zoom, workers.model_sha256
     if zoom is None:
         return Detections.join([])
-    tiles = crew.detector.tiles(mosaic.size, zoom)
+    tiles = workers.detector.tiles(mosaic.size, zoom)
     done = store.tiles(model, result)
 
     def finish(tile: Tile, future: Future[Detections]) -> None:
@@ -62,12 +66,12 @@ def _detect(
         store.save_tile(model, result, _name(tile), detections)
         on_share_done(len(done) / len(tiles))
 
-    crew.work_through(
+    workers.work_through(
         [tile for tile in tiles if _name(tile) not in done],
-        lambda tile: crew.tile(mosaic.path, mosaic, zoom, tile),
+        lambda tile: workers.tile(mosaic.path, mosaic, zoom, tile),
         finish,
     )
-    return crew.detector.merge([done[_name(tile)] for tile in tiles])
+    return workers.detector.merge([done[_name(tile)] for tile in tiles])
 
 
 def _name(tile: Tile) -> str:

@@ -10,12 +10,12 @@ from paddycount.errors import UsageError
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.survey.counting import Counter, Progress
 from paddycount.survey.folder import claim
-from paddycount.survey.records import Settings
+from paddycount.survey.records import RunSettings
 from paddycount.survey.results import Run
 from paddycount.survey.reviewed import drop_chosen_threshold
 from paddycount.survey.session import conclude, find_images
 from paddycount.survey.watch import keep_counting
-from paddycount.survey.workers import Crew, load_detector
+from paddycount.survey.workers import Workers, load_detector
 
 PathLike = str | os.PathLike[str]
 
@@ -57,7 +57,7 @@ def count(
         read_plots(Path(plots), id_column=plot_id, layer=plot_layer)  # to fail before counting
 
     detector = load_detector(None if model is None else os.fspath(model))
-    settings = Settings(
+    settings = RunSettings(
         inputs=[str(path.absolute()) for path in paths],
         model_name=detector.model.name,
         model_sha256=detector.model.sha256,
@@ -73,12 +73,12 @@ def count(
         if detector.model.name in SHIPPED
         else str(detector.model.path.absolute()),
     )
-    # The crew leaves first: its threads may still be reading the store.
-    with claim(folder) as store, _crew(detector, cluster) as crew:
+    # The workers leaves first: its threads may still be reading the store.
+    with claim(folder) as store, _workers(detector, cluster) as workers:
         store.forget_other_versions()
         if threshold is not None:
             drop_chosen_threshold(store, settings.model_sha256)
-        counter = Counter(store, crew, scale)
+        counter = Counter(store, workers, scale)
         if watch:
             return keep_counting(counter, settings, paths, progress)
         return conclude(counter, settings, counter.count(found.sources, progress))
@@ -95,9 +95,9 @@ def _threshold(given: float | None, detector: Detector) -> float:
     return float(given)
 
 
-def _crew(detector: Detector, cluster: str | None) -> Crew:
+def _workers(detector: Detector, cluster: str | None) -> Workers:
     if cluster is None:
-        return Crew(detector)
-    from paddycount.survey.cluster import ClusterCrew
+        return Workers(detector)
+    from paddycount.survey.cluster import ClusterWorkers
 
-    return ClusterCrew(detector, cluster)
+    return ClusterWorkers(detector, cluster)

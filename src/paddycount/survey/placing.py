@@ -14,7 +14,7 @@ from paddycount.boxes import Detections
 from paddycount.corrections.marks import corrected
 from paddycount.mapping.scale import Scale
 from paddycount.survey.previews import PreviewRaster
-from paddycount.survey.records import Entry, Result, Settings
+from paddycount.survey.records import Result, RunImage, RunSettings
 from paddycount.survey.store import Store
 from paddycount.tables.ids import some
 
@@ -31,7 +31,7 @@ class Placing:
     notes: list[str]
 
 
-def panicles(store: Store, settings: Settings, result: Result) -> Detections:
+def panicles(store: Store, settings: RunSettings, result: Result) -> Detections:
     """What counts in an image. Every table, layer and picture takes its boxes from here."""
     found = store.detections(settings.model_sha256, result)
     return corrected(found, store.corrections.marks(result.identity)).above(settings.threshold)
@@ -39,11 +39,11 @@ def panicles(store: Store, settings: Settings, result: Result) -> Detections:
 
 def place(
     store: Store,
-    settings: Settings,
-    entries: Sequence[Entry],
+    settings: RunSettings,
+    entries: Sequence[RunImage],
     map: Callable[..., Iterable[Any]] = map,
 ) -> Placing:
-    originals: dict[str, tuple[Entry, Result]] = {}
+    originals: dict[str, tuple[RunImage, Result]] = {}
     copy_of = {}
     for entry in entries:
         if entry.result:
@@ -77,8 +77,8 @@ def place(
 
 def _fly(
     store: Store,
-    settings: Settings,
-    photos: Sequence[tuple[Entry, Result]],
+    settings: RunSettings,
+    photos: Sequence[tuple[RunImage, Result]],
     map: Callable[..., Iterable[Any]],
 ) -> Flight:
     from paddycount.mapping.flight import FlightPhoto, map_flight
@@ -100,7 +100,9 @@ def _fly(
     return map_flight(flown, settings.scale, ties, map)
 
 
-def _mosaic_ground(store: Store, settings: Settings, mosaics: dict[str, Result]) -> Ground | None:
+def _mosaic_ground(
+    store: Store, settings: RunSettings, mosaics: dict[str, Result]
+) -> Ground | None:
     if not mosaics:
         return None
     from paddycount.imagery.mosaic_extent import MosaicExtent

@@ -13,7 +13,7 @@ from paddycount.results.rows import Truth
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     """All that is needed, beside the stored results, to write a run's tables again."""
 
     inputs: list[str]
@@ -37,9 +37,9 @@ class Settings:
             raise UsageError("--plot-buffer, --plot-id and --plot-layer need --plots")
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Settings":
+    def from_json(stored: dict[str, Any]) -> "RunSettings":
         truth = (known := stored.get("truth")) and Truth(**known)
-        return replace(Settings(**stored), scale=ScaleOptions(**stored["scale"]), truth=truth)
+        return replace(RunSettings(**stored), scale=ScaleOptions(**stored["scale"]), truth=truth)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunImage:
     """One input of the run: its result, or why it could not be read."""
 
     name: str

@@ -25,7 +25,7 @@ from paddycount.results.rows import ImageRow, Picture, Report, Truth
 from paddycount.survey.folder import claim, has_store, publishing
 from paddycount.survey.placing import Placing, panicles, place
 from paddycount.survey.previews import BLURRED_BELOW
-from paddycount.survey.records import Entry, Result, Settings
+from paddycount.survey.records import Result, RunImage, RunSettings
 from paddycount.survey.reviewed import changes_in, describe_review, take_up_corrections
 from paddycount.survey.store import Store
 
@@ -74,7 +74,7 @@ def rewrite(out: Path, truth: Truth | None = None) -> Run:
 
 
 def write_results(
-    store: Store, settings: Settings, entries: Sequence[Entry], placing: Placing
+    store: Store, settings: RunSettings, entries: Sequence[RunImage], placing: Placing
 ) -> Run:
     counted = {
         entry.name: entry.result
@@ -127,7 +127,9 @@ def write_results(
     )
 
 
-def _boxes(store: Store, settings: Settings, counted: dict[str, Result], image: str) -> Detections:
+def _boxes(
+    store: Store, settings: RunSettings, counted: dict[str, Result], image: str
+) -> Detections:
     if image not in counted:
         raise UsageError(f"{image}: not among the images that were counted")
     with store.opened() as reader:
@@ -135,7 +137,7 @@ def _boxes(store: Store, settings: Settings, counted: dict[str, Result], image: 
 
 
 def _row(
-    store: Store, settings: Settings, entry: Entry, placing: Placing, is_counted: bool
+    store: Store, settings: RunSettings, entry: RunImage, placing: Placing, is_counted: bool
 ) -> ImageRow:
     if (result := entry.result) is None:
         return ImageRow(entry.name, status=f"{NOT_READ}{entry.error}")
@@ -166,7 +168,7 @@ def _row(
     )
 
 
-def _pictures(store: Store, settings: Settings, result: Result) -> list[Picture]:
+def _pictures(store: Store, settings: RunSettings, result: Result) -> list[Picture]:
     with store.opened() as reader:
         previews = reader.previews(settings.model_sha256, result)
         boxes = panicles(reader, settings, result).boxes
@@ -178,7 +180,7 @@ def _pictures(store: Store, settings: Settings, result: Result) -> list[Picture]
     return pictures
 
 
-def _count_plots(settings: Settings, ground: Ground | None, notes: list[str]) -> list[PlotCount]:
+def _count_plots(settings: RunSettings, ground: Ground | None, notes: list[str]) -> list[PlotCount]:
     if settings.plots is None:
         return []
     from paddycount.plots.counts import count_plots
@@ -208,7 +210,7 @@ def _write_field(folder: Path, ground: Ground, plots: Sequence[PlotCount]) -> No
     write_layers(folder, ground, plots)
 
 
-def _write_run_json(path: Path, settings: Settings, summary: dict[str, object]) -> None:
+def _write_run_json(path: Path, settings: RunSettings, summary: dict[str, object]) -> None:
     chosen = asdict(settings)
     model = {key: chosen.pop(f"model_{key}") for key in ("name", "source", "sha256", "card")}
     del chosen["notes"], chosen["truth"]

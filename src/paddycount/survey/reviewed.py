@@ -8,12 +8,12 @@ from paddycount.corrections.marks import checked_windows, differences
 from paddycount.corrections.store import CORRECTIONS_FILE, CorrectionStore
 from paddycount.corrections.trust import measure_trust
 from paddycount.results.rows import Changes, Review
-from paddycount.survey.records import Result, Settings
+from paddycount.survey.records import Result, RunSettings
 from paddycount.survey.store import Store
 from paddycount.wording import quantity
 
 
-def take_up_corrections(store: Store, settings: Settings) -> Settings:
+def take_up_corrections(store: Store, settings: RunSettings) -> RunSettings:
     """Read them once, so that all of a run's files agree while a review goes on.
 
     Returns the settings with the threshold that was chosen in the review, if one was.
@@ -30,7 +30,7 @@ def drop_chosen_threshold(store: Store, model: str) -> None:
         corrections.set_threshold(model, None)
 
 
-def changes_in(store: Store, settings: Settings, result: Result) -> Changes:
+def changes_in(store: Store, settings: RunSettings, result: Result) -> Changes:
     if not (marks := store.corrections.marks(result.identity)):
         return Changes(0, 0, 0)
     found = store.detections(settings.model_sha256, result)
@@ -38,13 +38,13 @@ def changes_in(store: Store, settings: Settings, result: Result) -> Changes:
 
 
 def describe_review(
-    store: Store, settings: Settings, counted: Mapping[str, Result], notes: list[str]
+    store: Store, settings: RunSettings, counted: Mapping[str, Result], notes: list[str]
 ) -> Review | None:
     """None if the run has not been reviewed. Adds to `notes`."""
     corrections, model = store.corrections, settings.model_sha256
     results = {result.identity: result for result in counted.values()}
     if strays := [
-        s.name for key, s in corrections.sheets.items() if s.marks and key not in results
+        s.name for key, s in corrections.images.items() if s.marks and key not in results
     ]:
         notes.append(
             f"Corrections to {quantity(len(strays), 'image')}, such as {strays[0]}, are not used: "

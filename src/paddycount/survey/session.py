@@ -10,7 +10,7 @@ from paddycount.mapping.scale import Scale
 from paddycount.survey.counting import Counter
 from paddycount.survey.folder import is_output_folder, is_result, set_aside
 from paddycount.survey.placing import place
-from paddycount.survey.records import Entry, Settings
+from paddycount.survey.records import RunImage, RunSettings
 from paddycount.survey.results import Run, write_results
 from paddycount.survey.reviewed import take_up_corrections
 from paddycount.survey.zoom import known_zoom
@@ -26,9 +26,9 @@ def find_images(inputs: Sequence[Path], out: Path) -> Discovery:
     )
 
 
-def conclude(counter: Counter, settings: Settings, entries: Sequence[Entry]) -> Run:
+def conclude(counter: Counter, settings: RunSettings, entries: Sequence[RunImage]) -> Run:
     """Place the counted images, and write everything."""
-    store, spread = counter.store, counter.crew.pool.map
+    store, spread = counter.store, counter.workers.pool.map
     as_given, settings = settings, take_up_corrections(store, settings)
     placing = place(store, settings, entries, spread)
     if misjudged := [e for e in entries if _is_misjudged(e, placing.scales.get(e.name), counter)]:
@@ -46,11 +46,11 @@ def conclude(counter: Counter, settings: Settings, entries: Sequence[Entry]) -> 
     return replace(run, notes=[*notes, *run.notes], newly_examined=counter.newly_examined)
 
 
-def _is_misjudged(entry: Entry, scale: Scale | None, counter: Counter) -> bool:
+def _is_misjudged(entry: RunImage, scale: Scale | None, counter: Counter) -> bool:
     """Whether overlap showed the photo's own tags to be far out, as over a terrace."""
     if entry.result is None or scale is None or not scale.range or scale.range.source != "overlap":
         return False
     if scale.no_count or entry.result.zoom is None:
         return bool(scale.no_count) != (entry.result.zoom is None)
-    zoom = known_zoom(scale, counter.crew.detector)
+    zoom = known_zoom(scale, counter.workers.detector)
     return zoom is not None and abs(math.log2(zoom / entry.result.zoom)) > _TOLERATED_OCTAVES

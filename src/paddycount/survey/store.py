@@ -20,7 +20,7 @@ from paddycount.boxes import Detections
 from paddycount.corrections.store import Corrections
 from paddycount.errors import PaddycountError
 from paddycount.imagery.raster import Window
-from paddycount.survey.records import Entry, Finding, Preview, Result, Settings
+from paddycount.survey.records import Finding, Preview, Result, RunImage, RunSettings
 
 STORE_FILE = "run.sqlite"
 STORE_FORMAT = 1
@@ -143,16 +143,18 @@ class Store:
 
     # The run as it stands
 
-    def settings(self) -> Settings | None:
+    def settings(self) -> RunSettings | None:
         rows = self._rows("SELECT value FROM run WHERE name = 'settings'")
-        return Settings.from_json(json.loads(rows[0][0])) if rows else None
+        return RunSettings.from_json(json.loads(rows[0][0])) if rows else None
 
-    def entries(self, model: str) -> list[Entry]:
+    def entries(self, model: str) -> list[RunImage]:
         query = """SELECT name, path, facts, error FROM entries LEFT JOIN results
             ON (results.content, model, results.zoom) = (entries.content, ?, entries.zoom)
             ORDER BY entries.rowid"""
         return [
-            Entry(name, Path(os.fsdecode(path)), facts and Result.from_json(json.loads(facts)), why)
+            RunImage(
+                name, Path(os.fsdecode(path)), facts and Result.from_json(json.loads(facts)), why
+            )
             for name, path, facts, why in self._rows(query, model)
         ]
 
@@ -160,8 +162,8 @@ class Store:
         """The digests of the run's images."""
         return {row[0] for row in self._rows("SELECT content FROM entries WHERE content NOT NULL")}
 
-    def set_run(self, settings: Settings, entries: Sequence[Entry]) -> None:
-        def row(entry: Entry) -> tuple[Any, ...]:
+    def set_run(self, settings: RunSettings, entries: Sequence[RunImage]) -> None:
+        def row(entry: RunImage) -> tuple[Any, ...]:
             content, _, zoom = _key("", entry.result) if entry.result else (None, None, None)
             return entry.name, os.fsencode(entry.path), content, zoom, entry.error
 

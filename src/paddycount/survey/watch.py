@@ -9,7 +9,7 @@ from pathlib import Path
 from paddycount.errors import InputError
 from paddycount.imagery.discover import Source, file_stamp
 from paddycount.survey.counting import Counter, Progress
-from paddycount.survey.records import Entry, Settings
+from paddycount.survey.records import RunImage, RunSettings
 from paddycount.survey.results import Run
 from paddycount.survey.session import conclude, find_images
 
@@ -21,19 +21,19 @@ Sighting = tuple[Source, str]  # a file, and its stamp then
 
 
 def keep_counting(
-    counter: Counter, settings: Settings, inputs: Sequence[Path], progress: Progress | None
+    counter: Counter, settings: RunSettings, inputs: Sequence[Path], progress: Progress | None
 ) -> Run:
     """Until Ctrl-C. A file is read once it has stayed the same from one look to the next.
 
     A writer that stalls for longer leaves a truncated file, which is refused and, like any file,
     read again when it changes. So failures are listed only at the end.
     """
-    entries: dict[Sighting, Entry] = {}
+    entries: dict[Sighting, RunImage] = {}
     seen: list[Sighting] = []
-    written: list[Entry] = []
+    written: list[RunImage] = []
     write_after = 0.0
 
-    def current() -> list[Entry]:
+    def current() -> list[RunImage]:
         return [entries[sighting] for sighting in seen if sighting in entries]
 
     with suppress(KeyboardInterrupt):
@@ -44,7 +44,7 @@ def keep_counting(
             next_look = time.monotonic() + POLL_S
             still = [s for s in seen if s in before and s not in entries]
             # In batches, so that Ctrl-C in a long backlog leaves tables of what was done.
-            for start in range(0, len(still), batch := 4 * counter.crew.capacity()):
+            for start in range(0, len(still), batch := 4 * counter.workers.capacity()):
                 sightings = still[start : start + batch]
                 counted = counter.count([source for source, _ in sightings])
                 entries.update(zip(sightings, counted, strict=True))

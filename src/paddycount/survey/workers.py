@@ -35,7 +35,7 @@ def load_detector(model: str | Path | None) -> Detector:
         return detector
 
 
-class Crew:
+class Workers:
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
         self.model_sha256 = detector.model.sha256

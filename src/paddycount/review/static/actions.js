@@ -3,7 +3,7 @@
 import { get, post } from "./api.js";
 import { centre } from "./geometry.js";
 import { state, update } from "./state.js";
-import { enqueue, openImage, refresh, save, showSheet } from "./sync.js";
+import { enqueue, openImage, refresh, save, showMarks } from "./sync.js";
 import { fit, view } from "./viewer.js";
 
 const passedOver = []; // doubtful windows that this tab has been offered
@@ -15,8 +15,8 @@ function edit(what, body) {
   return save(async () => {
     const request = body();
     if (!request) return;
-    const sheet = await post(`images/${key}/${what}`, request);
-    if (key === state.image.key) showSheet(sheet);
+    const corrections = await post(`images/${key}/${what}`, request);
+    if (key === state.image.key) showMarks(corrections);
   });
 }
 
@@ -31,9 +31,9 @@ export async function replaceBox(old, box) {
 
 export const deleteSelected = () => state.selected && replaceBox(state.selected, null);
 
-export function travel(steps) {
-  edit("travel", () => {
-    const { step, last_step: last } = state.boxes.sheet;
+export function stepBy(steps) {
+  edit("step", () => {
+    const { step, last_step: last } = state.boxes.corrections;
     return step + steps >= 0 && step + steps <= last && { start: step, end: step + steps };
   });
 }

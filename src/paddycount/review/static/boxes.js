@@ -6,13 +6,13 @@ const ROW = 5; // four edges and a score
 const EVERYWHERE = [-Infinity, -Infinity, Infinity, Infinity];
 
 export class ImageBoxes {
-  constructor(rows, sheet) {
+  constructor(rows, corrections) {
     this.rows = rows;
-    this.sheet = sheet;
-    this.own = sheet.marks.filter(({ kind }) => kind !== "checked");
-    this.checked = sheet.marks.filter(({ kind }) => kind === "checked").map(({ box }) => box);
+    this.corrections = corrections;
+    this.own = corrections.marks.filter(({ kind }) => kind !== "checked");
+    this.checked = corrections.marks.filter(({ kind }) => kind === "checked").map(({ box }) => box);
     this.isOverruled = new Uint8Array(rows.length / ROW);
-    for (const index of sheet.overruled) this.isOverruled[index] = 1;
+    for (const index of corrections.overruled) this.isOverruled[index] = 1;
   }
 
   // Calls visit(kind, left, top, right, bottom) on each box that counts and touches the bounds.

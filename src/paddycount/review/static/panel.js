@@ -34,8 +34,8 @@ function showToolbar() {
   set("following", { disabled: image?.key === run.images.at(-1).key });
   for (const id of ["select", "draw"]) set(id, { ariaPressed: tool === id });
   set("delete", { disabled: !selected });
-  set("undo", { disabled: !boxes?.sheet.step });
-  set("redo", { disabled: boxes?.sheet.step === boxes?.sheet.last_step });
+  set("undo", { disabled: !boxes?.corrections.step });
+  set("redo", { disabled: boxes?.corrections.step === boxes?.corrections.last_step });
 }
 
 function showSaving() {

@@ -29,10 +29,10 @@ export function save(task) {
   });
 }
 
-export function showSheet(sheet) {
+export function showMarks(corrections) {
   // Its rows are of a newer count than the boxes here, which the next refresh replaces.
-  if (sheet.version !== state.boxes.sheet.version) return;
-  const boxes = new ImageBoxes(state.boxes.rows, sheet);
+  if (corrections.version !== state.boxes.corrections.version) return;
+  const boxes = new ImageBoxes(state.boxes.rows, corrections);
   const isLeft = state.selected && boxes.has(state.threshold, state.selected);
   update({ boxes, selected: isLeft ? state.selected : null });
 }
@@ -45,9 +45,9 @@ export async function openImage(key, window = null) {
     update({ image, window, boxes: null, selected: null, message: "" });
     showImage(image, state.run.tile_px, window);
   }
-  const sheet = await get(`images/${image.key}/sheet`);
+  const corrections = await get(`images/${image.key}/marks`);
   const rows = await getFloats(`images/${image.key}/boxes`);
-  update({ boxes: new ImageBoxes(rows, sheet), selected: null });
+  update({ boxes: new ImageBoxes(rows, corrections), selected: null });
 }
 
 export async function refresh() {
@@ -61,7 +61,7 @@ export async function refresh() {
   const threshold = isInHand ? state.threshold : run.threshold;
   update({ status, run, counts, threshold });
   if (isNewCount) await openImage(state.image?.key ?? location.hash.slice(1));
-  else if (state.boxes) showSheet(await get(`images/${state.image.key}/sheet`));
+  else if (state.boxes) showMarks(await get(`images/${state.image.key}/marks`));
 }
 
 export async function keepInStep() {
