@@ -81,31 +81,25 @@ def count(
     if watch:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # how a service is stopped
         typer.echo("Watching for photos. Press Ctrl-C to finish.", err=True)
-    try:
-        with _progress_bar() as progress:
-            run = survey.count(
-                inputs,
-                out,
-                model=model,
-                gsd=gsd,
-                distance=distance,
-                canopy_height=canopy_height,
-                plots=plots,
-                plot_buffer=plot_buffer,
-                plot_id=plot_id,
-                plot_layer=plot_layer,
-                threshold=threshold,
-                cluster=cluster,
-                watch=watch,
-                progress=progress,
-            )
-    except KeyboardInterrupt:
-        typer.echo("Stopped. Finished work is kept: the same command resumes.", err=True)
-        raise typer.Exit(130) from None
+    with _progress_bar() as progress:
+        run = survey.count(
+            inputs,
+            out,
+            model=model,
+            gsd=gsd,
+            distance=distance,
+            canopy_height=canopy_height,
+            plots=plots,
+            plot_buffer=plot_buffer,
+            plot_id=plot_id,
+            plot_layer=plot_layer,
+            threshold=threshold,
+            cluster=cluster,
+            watch=watch,
+            progress=progress,
+        )
     for line in (*summarise(run), f"Report: {out / 'report.html'}"):
-        # A console that lacks a name's letters must not fail a finished run.
-        encoding = sys.stdout.encoding
-        typer.echo(line.encode(encoding, "backslashreplace").decode(encoding))
+        typer.echo(line)
     for error in run.errors[:_MOST_ERRORS]:
         typer.echo(f"paddycount: {error}", err=True)
     if len(run.errors) > _MOST_ERRORS:

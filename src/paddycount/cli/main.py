@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -16,6 +17,8 @@ from paddycount.cli.review import review
 from paddycount.cli.season import season
 from paddycount.cli.yields import yield_
 from paddycount.errors import PaddycountError, UsageError
+
+_INTERRUPTED = 130  # the status into which Typer turns Ctrl-C
 
 app = typer.Typer(
     help="Count rice panicles in drone photos and orthomosaics.",
@@ -53,8 +56,15 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A code page that lacks a name's letters, or "²", must not fail finished work.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            typer.echo("Stopped. Finished work is kept: the same command resumes.", err=True)
+        raise
     except (PaddycountError, OSError) as error:
         typer.echo(f"paddycount: {error}", err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
