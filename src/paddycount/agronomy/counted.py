@@ -29,6 +29,7 @@ class FlightCounts:
     images: Sequence[Observation]  # those that could not be read too
     plots: Sequence[Observation] = ()
     ground: Observation | None = None  # all that the images cover, each panicle once
+    cropped_share: float | None = None  # of that ground, the part that is not alley or road
 
 
 @dataclass(frozen=True)
