@@ -11,11 +11,11 @@ from .errors import UsageError as UsageError
 from .evaluation.scoring import evaluate as evaluate
 from .experiments.running import run_experiments as run_experiments
 from .exporting.formats import export as export
-from .plots.grid import join_sheet as join_sheet
+from .plots.field_map import read_field_map as read_field_map
 from .plots.grid import lay_out_plots as lay_out_plots
 from .plots.grid import number_plots as number_plots
-from .plots.grid import read_field_map as read_field_map
 from .plots.plot_map import write_plots as write_plots
+from .plots.trial_sheet import join_sheet as join_sheet
 from .report.agronomy import write_season as write_season
 from .report.agronomy import write_yield as write_yield
 from .review.adapting import adapt as adapt

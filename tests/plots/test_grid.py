@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 
 from paddycount.errors import InputError, UsageError
-from paddycount.plots.grid import join_sheet, lay_out_plots, number_plots, read_field_map
+from paddycount.plots.field_map import read_field_map
+from paddycount.plots.grid import lay_out_plots, number_plots
+from paddycount.plots.trial_sheet import join_sheet
 
 EARTH = Geod(ellps="WGS84")
 SQUARE = [(500_000, 100), (500_020, 100), (500_020, 120), (500_000, 120)]

@@ -183,3 +183,26 @@ def test_real_files(shared_data):
         assert [p.id for p in read_plots(folder / f"{name}.geojson").plots[:2]] == ["888", "889"]
     with pytest.raises(InputError, match="only Point"):
         read_plots(folder / "epsg4326points.geojson")
+
+
+def test_a_shapefile_with_no_cpg_is_utf8_or_refused(tmp_path):
+    for encoding in ("UTF-8", "GBK"):
+        gdal_file(tmp_path / f"{encoding}.shp", encoding=encoding)
+        assert_is_trial(read_plots(tmp_path / f"{encoding}.shp"))
+        (tmp_path / f"{encoding}.cpg").unlink()
+    assert_is_trial(read_plots(tmp_path / "UTF-8.shp"))
+    with pytest.raises(InputError, match=r"GBK\.shp: its text is not UTF-8.*\.cpg"):
+        read_plots(tmp_path / "GBK.shp")
+    (tmp_path / "GBK.cpg").write_text("GBK\n")
+    assert_is_trial(read_plots(tmp_path / "GBK.shp"))
+
+
+def test_ids_that_look_alike_are_one(tmp_path):
+    plots = read_plots(geojson(tmp_path, [{"plot": "Ａ１"}, {"plot": "e\u0301"}])).plots
+    assert [plot.id for plot in plots] == ["A1", "\u00e9"]
+    with pytest.raises(InputError, match="repeats A1"):
+        read_plots(geojson(tmp_path, [{"plot": "Ａ１"}, {"plot": "A1"}]))
+
+
+def test_plots_survive_json():
+    assert PlotMap.from_json(json.loads(json.dumps(TRIAL.to_json()))) == TRIAL

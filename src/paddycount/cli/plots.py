@@ -57,8 +57,10 @@ def plots(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
 ) -> None:
     """Lay out a trial's plot grid, for `count --plots`."""
-    from paddycount.plots.grid import join_sheet, lay_out_plots, number_plots, read_field_map
+    from paddycount.plots.field_map import read_field_map
+    from paddycount.plots.grid import lay_out_plots, number_plots
     from paddycount.plots.plot_map import write_plots
+    from paddycount.plots.trial_sheet import join_sheet
 
     if out.exists() and not overwrite:
         raise UsageError(f"{out} exists; choose another name, or add --overwrite")

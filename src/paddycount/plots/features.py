@@ -18,7 +18,7 @@ import shapely
 from defusedxml import ElementTree
 
 from paddycount.errors import InputError
-from paddycount.tables.ids import free_name, some
+from paddycount.tables.ids import free_name, plain_name, some
 
 MAX_TEXT_BYTES = 200_000_000  # GeoJSON, KML and a zip's content are held whole
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
@@ -30,19 +30,35 @@ _MALFORMED = (
 )
 
 
-class Features(NamedTuple):
+class _SeveralLayersError(Exception):
+    """Holds their names."""
+
+
+class VectorLayer(NamedTuple):
     crs: str | None
     geometries: list[shapely.Geometry | None]
     attributes: list[dict[str, str]]
 
 
-def read_features(path: Path, layer: str | None = None) -> Features:
-    """Attributes come as text, so that `007` stays `007`. `layer` chooses in a container."""
+def read_features(
+    path: Path, layer: str | None = None, option: str = "--plot-layer"
+) -> VectorLayer:
+    """Attributes come as text, so that `007` stays `007`.
+
+    `layer` chooses in a container, and `option` is how the user gives it.
+    """
     suffix = path.suffix.lower()
     if suffix not in _READERS:
         raise InputError(f"{path}: plots must be in one of {', '.join(_READERS)}")
     try:
         return _READERS[suffix](path, layer)
+    except _SeveralLayersError as names:
+        raise InputError(f"{path}: choose one of its layers with {option}: {names}") from None
+    except UnicodeDecodeError as error:
+        advice = "save it again in the UTF-8 encoding"
+        if suffix in {".shp", ".zip"}:
+            advice += ", or put its encoding's name, such as GBK, in a .cpg file beside the .shp"
+        raise InputError(f"{path}: its text is not UTF-8; {advice}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except _MALFORMED as error:
@@ -51,7 +67,7 @@ def read_features(path: Path, layer: str | None = None) -> Features:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_binary(path: Path, layer: str | None) -> Features:
+def _read_binary(path: Path, layer: str | None) -> VectorLayer:
     import pyogrio  # loads GDAL, which the text formats do without
 
     signature = _SIGNATURES[path.suffix.lower()]
@@ -67,18 +83,26 @@ def _read_binary(path: Path, layer: str | None) -> Features:
             return _read_binary(Path(folder, "plots" + path.suffix), layer)
     kinds = {name: kind for name, kind in pyogrio.list_layers(path) if kind}
     areas = [name for name, kind in kinds.items() if "Point" not in kind and "Line" not in kind]
+    # Left to itself, GDAL reads a shapefile with no .cpg as Latin-1, in which any bytes pass.
+    code_pages = (path.with_suffix(suffix) for suffix in (".cpg", ".CPG"))
+    is_stated = signature != _SIGNATURES[".shp"] or any(
+        file.is_file() and file.read_bytes().strip() for file in code_pages
+    )
     meta, _, wkb, columns = pyogrio.raw.read(
-        path, layer=_choose_layer(areas or list(kinds), layer), datetime_as_string=True
+        path,
+        layer=_choose_layer(areas or list(kinds), layer),
+        encoding=None if is_stated else "UTF-8",
+        datetime_as_string=True,
     )
     cells = dict(zip(meta["fields"], (column.tolist() for column in columns), strict=True))
-    return Features(
+    return VectorLayer(
         meta["crs"],
         list(shapely.from_wkb(wkb, on_invalid="fix")),
         [{name: _text(values[row]) for name, values in cells.items()} for row in range(len(wkb))],
     )
 
 
-def _read_zip(path: Path, layer: str | None) -> Features:
+def _read_zip(path: Path, layer: str | None) -> VectorLayer:
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
         _check_size(sum(member.file_size for member in archive.infolist()))
         names = [PurePosixPath(name) for name in archive.namelist()]
@@ -102,18 +126,18 @@ def _choose_layer(names: list[str], wanted: str | None) -> str:
     if wanted is None and len(names) == 1:
         return names[0]
     for name in names:
-        if name.casefold() == (wanted or "plots").casefold():
+        if plain_name(name).casefold() == plain_name(wanted or "plots").casefold():
             return name
-    raise ValueError(f"choose one of its layers with --plot-layer: {some(names, 20)}")
+    raise _SeveralLayersError(some(names, 20))
 
 
-def _read_geojson(path: Path, _layer: str | None) -> Features:
+def _read_geojson(path: Path, _layer: str | None) -> VectorLayer:
     _check_size(path.stat().st_size)
     document = json.loads(path.read_bytes())
     features = document.get("features", [document])
     outlines = [feature.get("geometry", feature) for feature in features]
     crs = document.get("crs")
-    return Features(
+    return VectorLayer(
         crs["properties"].get("name") if crs else _LONGITUDE_LATITUDE,
         [shapely.geometry.shape(outline) if outline else None for outline in outlines],
         [_geojson_attributes(feature) for feature in features],
@@ -127,10 +151,10 @@ def _geojson_attributes(feature: dict[str, Any]) -> dict[str, str]:
     return cells
 
 
-def _read_kml(path: Path, _layer: str | None) -> Features:
+def _read_kml(path: Path, _layer: str | None) -> VectorLayer:
     _check_size(path.stat().st_size)
     marks = ElementTree.fromstring(path.read_bytes()).findall(".//{*}Placemark")
-    return Features(
+    return VectorLayer(
         _LONGITUDE_LATITUDE, list(map(_kml_outline, marks)), list(map(_kml_attributes, marks))
     )
 
@@ -169,7 +193,7 @@ def _check_size(size: int) -> None:
         raise ValueError(f"it holds over {MAX_TEXT_BYTES // 10**6} MB; save it as a GeoPackage")
 
 
-_READERS: dict[str, Callable[[Path, str | None], Features]] = {
+_READERS: dict[str, Callable[[Path, str | None], VectorLayer]] = {
     ".gpkg": _read_binary,
     ".shp": _read_binary,
     ".geojson": _read_geojson,

@@ -1,10 +1,6 @@
-"""Laying out a trial: a grid of ranges × columns between its corners, joined to a sheet."""
+"""Laying out a trial: a grid of ranges × columns between its corners."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -13,13 +9,10 @@ from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
-from paddycount.errors import InputError, UsageError
+from paddycount.errors import UsageError
 from paddycount.mapping.ground import local_crs
 from paddycount.plots.plot_map import MAX_PLOTS, Plot, PlotMap
-from paddycount.tables import read_sheet
-from paddycount.tables.cells import read_pages
-from paddycount.tables.ids import PLOT_COLUMNS, free_name, repeated, some
-from paddycount.tables.values import is_missing
+from paddycount.tables.ids import plain_name
 
 Numbering = Literal["serpentine", "straight"]
 Direction = Literal["ranges", "columns"]
@@ -38,9 +31,18 @@ def number_plots(
     along: Direction = "ranges",
     first: str = "1",
 ) -> IdGrid:
-    """IDs that count up from `first`, keeping its prefix and width: `P001`, `P002`, ...
+    """Number a grid of plots.
 
-    Corners are numbered as in `lay_out_plots`.
+    Args:
+        ranges: The rows of plots.
+        columns: The plots in each range.
+        numbering: "serpentine" turns back at each end; "straight" starts each line on one side.
+        start_corner: The corner of the first plot, 1 to 4, as in `lay_out_plots`.
+        along: Whether the numbers run along the "ranges" or the "columns".
+        first: The first ID. The others keep its prefix and width: `P001`, `P002`, ...
+
+    Returns:
+        The IDs by range and column, for `lay_out_plots`.
     """
     if min(ranges, columns) < 1 or ranges * columns > MAX_PLOTS:
         raise UsageError(f"{ranges} ranges × {columns} columns must be 1 to {MAX_PLOTS:,} plots")
@@ -48,6 +50,7 @@ def number_plots(
         raise UsageError(f"the starting corner must be 1, 2, 3 or 4, not {start_corner}")
     if numbering not in {"serpentine", "straight"} or along not in {"ranges", "columns"}:
         raise UsageError(f"plots cannot be numbered '{numbering}' along '{along}'")
+    first = plain_name(first).strip()
     prefix = first.rstrip("0123456789")
     digits = first.removeprefix(prefix)
     if not digits:
@@ -62,42 +65,6 @@ def number_plots(
     return [[f"{prefix}{int(digits) + n:0{len(digits)}}" for n in row] for row in order.tolist()]
 
 
-def read_field_map(path: Path | str) -> IdGrid:
-    """A sheet of IDs arranged like the field, with no header. Empty or `NA` cells hold no plot."""
-    path = Path(path)
-    lines = read_pages(path)[0]
-    for end in (0, -1):  # words alone on a line are a title, or a footnote
-        while len(lines) > 1 and sum(map(bool, lines[end].cells)) == 1:
-            if " " not in lines[end].cells[-1]:
-                break
-            del lines[end]
-    for line in lines:
-        for cell in line.cells:
-            if re.fullmatch(r"#\D.*[!?]|\d(\.\d+)?E\+\d+", cell):
-                raise InputError(f"{path}, line {line.number}: '{cell}' is not a plot ID")
-    for above, line in pairwise(lines):
-        if line.number > above.number + 1:
-            raise InputError(
-                f"{path}, line {above.number + 1}: is blank; delete it, "
-                "or fill it with NA if it is a range without plots"
-            )
-    margin = min(next(n for n, cell in enumerate(line.cells) if cell) for line in lines)
-    width = max(len(line.cells) for line in lines)
-    if len(lines) * (width - margin) > MAX_PLOTS:
-        raise InputError(f"{path}: the limit is {MAX_PLOTS:,} plots")
-    rows = [line.cells[margin:] + [""] * (width - len(line.cells)) for line in lines]
-    ids = [
-        ["" if is_missing(cell) else re.sub(r"^(\d+)\.0$", r"\1", cell) for cell in row]
-        for row in rows
-    ]
-    if twice := repeated(id_ for row in ids for id_ in row if id_):
-        raise InputError(
-            f"{path}: repeats {some(twice)}; a field map has each plot's ID once, "
-            "NA for fillers, and no headings"
-        )
-    return ids
-
-
 def lay_out_plots(
     corners: Sequence[tuple[float, float]],
     ids: IdGrid,
@@ -106,11 +73,20 @@ def lay_out_plots(
     range_alley_m: float = 0.0,
     column_alley_m: float = 0.0,
 ) -> PlotMap:
-    """Equal plots that fill the trial, with alleys of true metres between them.
+    """Lay out equal plots that fill a trial, with alleys of true metres between them.
 
-    `corners` are three or four outer corners in order around the trial, as (east, north) or
-    (longitude, latitude). Range 1 runs from corner 1 to corner 2, and column 1 from corner 1 to
-    corner 4. `ids` comes from `number_plots` or `read_field_map`.
+    Args:
+        corners: Three or four outer corners in order around the trial, as (east, north) or
+            (longitude, latitude). Range 1 runs from corner 1 to corner 2, and column 1 from
+            corner 1 to corner 4.
+        ids: The IDs by range and column, from `number_plots` or `read_field_map`.
+        crs: The CRS of the corners, and of the result.
+        range_alley_m: The gap between ranges.
+        column_alley_m: The gap between columns.
+
+    Returns:
+        The plots, for `join_sheet` or `write_plots`. Each has an `id`, an `outline`, and its
+        `range` and `column` among its `attributes`. The result's `notes` give the plots' size.
     """
     if len(corners) not in {3, 4}:
         raise UsageError(f"give 3 or 4 corners in order around the trial, not {len(corners)}")
@@ -123,13 +99,22 @@ def lay_out_plots(
     quad = np.column_stack(to_local.transform(*np.transpose(corners)))
     if len(quad) == 3:
         quad = np.vstack([quad, quad[0] + quad[2] - quad[1]])
-    sides_m, skew_degrees = _measure(quad)
+    plots, notes = divide(quad, ids, range_alley_m, column_alley_m)
+    return PlotMap(local, spread(plots, quad), notes).to_crs(crs)
 
+
+def divide(
+    quad: NDArray[np.float64], ids: IdGrid, range_alley_m: float, column_alley_m: float
+) -> tuple[list[Plot], tuple[str, ...]]:
+    """The plots between four corners in metres, and notes on them.
+
+    The outlines are in shares of the trial's sides: corner 2 is (1, 0) and corner 4 is (0, 1).
+    """
+    sides_m, skew_degrees = measure(quad)
     across = _spans(len(ids[0]), (sides_m[0] + sides_m[2]) / 2, column_alley_m, "columns")
     down = _spans(len(ids), (sides_m[1] + sides_m[3]) / 2, range_alley_m, "ranges")
-    u, v = across[None, :, [0, 1, 1, 0], None], down[:, None, [0, 0, 1, 1], None]
-    near, far = quad[0] + u * (quad[1] - quad[0]), quad[3] + u * (quad[2] - quad[3])
-    outlines = shapely.orient_polygons(shapely.polygons(near + v * (far - near)))
+    shares = np.broadcast_arrays(across[None, :, [0, 1, 1, 0]], down[:, None, [0, 0, 1, 1]])
+    outlines = shapely.polygons(np.stack(shares, axis=-1))
     plots = [
         Plot(id_, outlines[r, c], {"range": str(r + 1), "column": str(c + 1)})
         for r, row in enumerate(ids)
@@ -143,11 +128,20 @@ def lay_out_plots(
     width_m, length_m = np.ptp(across[0]) * sides_m[0], np.ptp(down[0]) * sides_m[3]
     notes = [f"each plot is {width_m:.2f} m along its range and {length_m:.2f} m along its column"]
     if skew_degrees > _SQUARE_WITHIN_DEGREES:
-        notes.append(
-            f"a corner is {skew_degrees:.0f}° out of square: check the corners, "
-            "and that east or longitude comes first"
-        )
-    return PlotMap(local, plots, tuple(notes)).to_crs(crs)
+        notes.append(f"a corner is {skew_degrees:.0f}° out of square: check the corners")
+    return plots, tuple(notes)
+
+
+def spread(plots: Sequence[Plot], quad: NDArray[np.float64]) -> list[Plot]:
+    """Put plots whose outlines are in shares of the sides between four corners."""
+
+    def between(shares: NDArray[np.float64]) -> NDArray[np.float64]:
+        u, v = shares[:, :1], shares[:, 1:]
+        near, far = quad[0] + u * (quad[1] - quad[0]), quad[3] + u * (quad[2] - quad[3])
+        return np.asarray(near + v * (far - near))
+
+    outlines = shapely.orient_polygons(shapely.transform([p.outline for p in plots], between))
+    return [Plot(p.id, outline, p.attributes) for p, outline in zip(plots, outlines, strict=True)]
 
 
 def _crs_around(crs: CRS, corners: Sequence[tuple[float, float]]) -> CRS:
@@ -164,7 +158,7 @@ def _crs_around(crs: CRS, corners: Sequence[tuple[float, float]]) -> CRS:
     return local_crs(longitude, latitude)
 
 
-def _measure(quad: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
+def measure(quad: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:
     """The sides' lengths, and how many degrees the worst corner is from a right angle."""
     sides = np.roll(quad, -1, axis=0) - quad
     lengths_m = np.hypot(*sides.T)
@@ -184,30 +178,3 @@ def _spans(count: int, side_m: float, alley_m: float, what: str) -> NDArray[np.f
         raise UsageError(f"{count} {what} with {alley_m} m alleys do not fit in {side_m:.2f} m")
     starts_m = np.arange(count) * (plot_m + alley_m)
     return np.column_stack([starts_m / side_m, (starts_m + plot_m) / side_m])
-
-
-def join_sheet(plots: PlotMap, path: Path | str, id_column: str | None = None) -> PlotMap:
-    """Add a trial sheet's columns to the plots. Plot 7 takes the sheet's spelling, such as 007."""
-    sheet = read_sheet(path, [id_column] if id_column else PLOT_COLUMNS)
-    column, matches = sheet.match((plot.id for plot in plots.plots), id_column)
-    rows = sheet.rows_by_plot(column, matches)
-    taken = ["plot", *plots.plots[0].attributes]
-    added: dict[str, list[str]] = {}
-    for name, cells in sheet.columns.items():
-        if name != column:
-            added[free_name(name, [*taken, *added], "sheet_")] = cells
-
-    def joined(plot: Plot) -> Plot:
-        row = rows.get(plot.id)
-        extra = {name: "" if row is None else cells[row] for name, cells in added.items()}
-        spelling = plot.id if row is None else sheet.columns[column][row]
-        keeps_zeros = spelling.isdigit() and len(spelling) > len(plot.id)
-        id_ = spelling if keeps_zeros else plot.id
-        return replace(plot, id=id_, attributes=plot.attributes | extra)
-
-    name = sheet.path.name
-    notes = [f"{name}: joined {len(rows)} plots by the column '{column}'"]
-    if missing := [plot.id for plot in plots.plots if plot.id not in rows]:
-        notes.append(f"{name}: has no row for plots {some(missing)}")
-    notes += sheet.unmatched_note(column, matches)
-    return PlotMap(plots.crs, list(map(joined, plots.plots)), (*plots.notes, *notes))

@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -19,6 +20,7 @@ from paddycount.tables.ids import (
     columns_named,
     free_name,
     name_key,
+    plain_name,
     repeated,
     some,
 )
@@ -34,12 +36,22 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class DrawnOn:
+    """The images on which plots were drawn. The plots share the error of their positions."""
+
+    position_error_m: float
+    # The longitude and latitude that each image's four corners had, by the image's identity.
+    image_corners: dict[str, list[list[float]]]
+
+
+@dataclass(frozen=True)
 class PlotMap:
     """Plots with unique IDs, in one CRS whose coordinates are (east, north)."""
 
     crs: CRS
     plots: Sequence[Plot]
     notes: tuple[str, ...] = ()  # what was repaired, left out or chosen, for the user
+    drawn_on: DrawnOn | None = None
 
     def to_crs(self, crs: CRS | str) -> "PlotMap":
         """A plot that lies outside the other CRS's domain gets an empty outline."""
@@ -47,7 +59,24 @@ class PlotMap:
         outlines = shapely.transform([p.outline for p in self.plots], transform, interleaved=False)
         outlines[~np.isfinite(shapely.bounds(outlines)).all(axis=1)] = shapely.Polygon()
         plots = [replace(p, outline=moved) for p, moved in zip(self.plots, outlines, strict=True)]
-        return PlotMap(CRS.from_user_input(crs), plots, self.notes)
+        return replace(self, crs=CRS.from_user_input(crs), plots=plots)
+
+    def to_json(self) -> dict[str, Any]:
+        outlines = shapely.to_wkb([plot.outline for plot in self.plots], hex=True).tolist()
+        plots = [(p.id, wkb, p.attributes) for p, wkb in zip(self.plots, outlines, strict=True)]
+        return {
+            "crs": self.crs.to_wkt(),
+            "plots": plots,
+            "notes": self.notes,
+            "drawn_on": self.drawn_on and asdict(self.drawn_on),
+        }
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "PlotMap":
+        ids, outlines, attributes = zip(*stored["plots"], strict=True)
+        plots = list(map(Plot, ids, shapely.from_wkb(outlines), attributes))
+        drawn_on = stored["drawn_on"] and DrawnOn(**stored["drawn_on"])
+        return PlotMap(CRS.from_wkt(stored["crs"]), plots, tuple(stored["notes"]), drawn_on)
 
 
 def read_plots(path: Path | str, id_column: str | None = None, layer: str | None = None) -> PlotMap:
@@ -73,8 +102,10 @@ def read_plots(path: Path | str, id_column: str | None = None, layer: str | None
     records = [features.attributes[index] for index in kept]
     names = dict.fromkeys(name for record in records for name in record)
     columns = {name: [record.get(name, "") for record in records] for name in names}
-    id_name = _choose_id_column(path, columns, id_column)
-    ids = columns.pop(id_name) if id_name else [str(n + 1) for n in range(len(kept))]
+    as_ids = {name: [plain_name(cell).strip() for cell in cells] for name, cells in columns.items()}
+    id_name = _choose_id_column(path, as_ids, id_column)
+    ids = as_ids[id_name] if id_name else [str(n + 1) for n in range(len(kept))]
+    columns = {name: cells for name, cells in columns.items() if name != id_name}
     plots = [
         Plot(ids[row], outlines[index], {name: cells[row] for name, cells in columns.items()})
         for row, index in enumerate(kept)
@@ -95,7 +126,12 @@ def read_plots(path: Path | str, id_column: str | None = None, layer: str | None
 
 
 def write_plots(path: Path | str, plots: PlotMap) -> None:
-    """Write a GeoPackage or GeoJSON file whose column `plot` holds the IDs, as text."""
+    """Write a plot file for `count`, whole or not at all.
+
+    Args:
+        path: A .gpkg or .geojson file, which is replaced if it exists.
+        plots: From `lay_out_plots` or `join_sheet`. The IDs go in the column `plot`, as text.
+    """
     import pyogrio.raw  # loads GDAL
 
     path = Path(path)
