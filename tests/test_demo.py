@@ -43,6 +43,6 @@ def test_the_shipped_model_counts_the_demo_close_to_its_truth(printed):
 def test_the_demo_leaves_a_folder_of_other_work_alone(tmp_path):
     (tmp_path / "counts.csv").write_text("mine")
     for out in (tmp_path, tmp_path / "counts.csv"):
-        with pytest.raises(paddycount.UsageError, match="new or empty"):
+        with pytest.raises(paddycount.UsageError, match=r"counts\.csv"):
             paddycount.demo(out)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

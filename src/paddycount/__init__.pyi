@@ -20,8 +20,8 @@ from .report.agronomy import write_season as write_season
 from .report.agronomy import write_yield as write_yield
 from .review.adapting import adapt as adapt
 from .review.dataset import export_checked as export_checked
+from .survey.measuring import Run as Run
 from .survey.pipeline import count as count
-from .survey.results import Run as Run
 from .training.train import train as train
 
 __version__: str

@@ -14,6 +14,7 @@ from paddycount.mapping.ground import Ground, local_crs
 from paddycount.plots.counts import PlotCount
 from paddycount.report.density_grid import density_grid
 from paddycount.report.layers import write_layers
+from paddycount.results.flight import Flight
 
 DISC = shapely.Point(0, 0).buffer(3.3) - shapely.box(-1.5, -1.5, 1.5, 1.5)
 
@@ -47,7 +48,8 @@ def test_the_geopackage_reads_back_in_place_with_unknowns_null(tmp_path, monkeyp
         PlotCount("007", shapely.box(2, 0, 3, 1), attributes, 4, 1.0, 1.0, 4.0, 4.0, 4.0),
         PlotCount("8", shapely.Polygon(), attributes, status="off the imagery"),
     ]
-    path, _ = write_layers(tmp_path, ground, plots)
+    write_layers(tmp_path, [Flight("f", None, [], ground, plots)])
+    path = tmp_path / "layers.gpkg"
     assert sorted(file.name for file in tmp_path.iterdir()) == ["density.tif", "layers.gpkg"]
 
     about, points, columns = read_layer(path, "panicles")
@@ -67,7 +69,8 @@ def test_the_geopackage_reads_back_in_place_with_unknowns_null(tmp_path, monkeyp
 
 
 def test_density_is_even_up_to_the_edge_and_nodata_beyond(tmp_path):
-    with rasterio.open(write_layers(tmp_path, even_ground(DISC))[1]) as dataset:
+    write_layers(tmp_path, [Flight("f", None, [], even_ground(DISC))])
+    with rasterio.open(tmp_path / "density.tif") as dataset:
         density = dataset.read(1, masked=True)
         assert dataset.res == (1, 1)
         assert density.mask[dataset.index(0, 0)]
@@ -95,17 +98,17 @@ def test_each_cell_is_its_count_over_its_covered_area(angle, width):
 
 def test_with_no_total_there_is_no_density_and_the_points_say_so(tmp_path):
     ground = even_ground(DISC, 0.5)
-    write_layers(tmp_path, ground)
-    [path] = write_layers(tmp_path, dataclasses.replace(ground, no_total="not registered"))
-    assert list(tmp_path.iterdir()) == [path]
+    ground = dataclasses.replace(ground, no_total="not registered")
+    write_layers(tmp_path, [Flight("f", None, [], ground)])
+    [path] = tmp_path.iterdir()
     assert set(pyogrio.list_layers(path)[:, 0]) == {"footprints", "panicles_may_repeat"}
 
 
 def test_bare_ground_has_an_empty_layer_and_a_density_of_zero(tmp_path):
     folder = tmp_path / "稲 #1! é"
     folder.mkdir()
-    path, geotiff = write_layers(folder, even_ground(DISC, 20))
-    path = path.rename(tmp_path / path.name)
+    write_layers(folder, [Flight("f", None, [], even_ground(DISC, 20))])
+    path, geotiff = (folder / "layers.gpkg").rename(tmp_path / "l.gpkg"), folder / "density.tif"
     assert pyogrio.read_info(path, "panicles")["features"] == 0
     with rasterio.open(geotiff) as dataset:
         assert dataset.read(1, masked=True).max() == 0

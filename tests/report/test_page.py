@@ -13,8 +13,10 @@ from playwright.sync_api import expect
 from paddycount.imagery.raster import Size
 from paddycount.mapping.ground import Ground, local_crs
 from paddycount.plots.counts import PlotCount
+from paddycount.report.content import Report
 from paddycount.report.page import write_report
-from paddycount.results.rows import ImageRow, Picture, Report, Truth
+from paddycount.results.flight import Flight
+from paddycount.results.rows import ImageRow, Picture, Truth
 
 JPEG = simplejpeg.encode_jpeg(texture(600, 400))
 BOXES = np.array([[600, 400, 1200, 1000], [2400, 1500, 3000, 2000]], np.float32)
@@ -24,6 +26,15 @@ HOSTILE = '<b>x</b>"><img src=x onerror=alert(1)></script>=1+1 稲.jpg'
 def photo(name, count=2, jpeg=JPEG, **fields):
     pictures = [Picture(jpeg, Size(3000, 2000), BOXES)]
     return ImageRow(name, count, pictures=lambda: pictures, **fields)
+
+
+def one_flight(title, images, model, card=(), ground=None, plots=(), *more, **fields):
+    flight = Flight("flight", None, images, ground, plots)
+    return Report(title, [flight], model, dict(card), *more, **fields)
+
+
+def with_flight(report, **changes):
+    return dataclasses.replace(report, flights=[dataclasses.replace(report.flights[0], **changes)])
 
 
 def make_ground(names=("a.jpg", "b.jpg"), **fields):
@@ -50,7 +61,7 @@ def plot(name, west, count, **attributes):
     return PlotCount(name, outline, attributes, count, 2.0, 1.0, *[count / 2] * 3)
 
 
-TRIAL = Report(
+TRIAL = one_flight(
     "Trial",
     [photo("a.jpg", 160), photo("b.jpg", 160)],
     "model",
@@ -93,7 +104,7 @@ def test_photos_with_no_scale_get_counts_advice_and_no_total(opened):
         ImageRow("cut.jpg", status="the file is truncated"),
     ]
     card = {"limits": ["Sunlit leaves"], "figures": {"f1": 0.81234567}}
-    with opened(Report("Card", images, "m", card, scale_advice="Supply --gsd.")) as page:
+    with opened(one_flight("Card", images, "m", card, scale_advice="Supply --gsd.")) as page:
         assert page.locator(".value").all_inner_texts() == ["Not known", "400", "4"]
         assert page.inner_text(".advice").startswith("Supply --gsd.")
         assert "millimetres" in page.inner_text(".advice")
@@ -109,7 +120,7 @@ def test_photos_with_no_scale_get_counts_advice_and_no_total(opened):
 
 
 def test_boxes_lie_on_their_pixels_switch_off_and_enlarge(opened):
-    with opened(Report("Two", [photo("a.jpg"), photo("b.jpg")], "m")) as page:
+    with opened(one_flight("Two", [photo("a.jpg"), photo("b.jpg")], "m")) as page:
         picture = page.locator(".picture").first
         overlay = picture.locator("path")
         expect(overlay).to_be_visible()
@@ -170,12 +181,12 @@ def test_the_truth_stands_beside_the_result(opened):
 
 
 def test_with_no_plots_the_map_shows_cells_or_else_footprints(opened):
-    registered = dataclasses.replace(TRIAL, plots=())
+    registered = with_flight(TRIAL, plots=())
     with opened(registered) as page:
         assert page.locator(".value").all_inner_texts() == ["10", "240", "2"]
         assert page.locator("#map image").count() == 1
         assert "24 squares of 1 m: median 10, from 10 to 10" in page.inner_text("#distribution")
-    with opened(dataclasses.replace(registered, ground=make_ground(no_total="No match."))) as page:
+    with opened(with_flight(registered, ground=make_ground(no_total="No match."))) as page:
         boxes = page.locator("#map a path").evaluate_all("all => all.map(p => p.getBBox().x)")
         assert boxes[1] == pytest.approx(
             360
@@ -186,12 +197,12 @@ def test_with_no_plots_the_map_shows_cells_or_else_footprints(opened):
 
 def test_bounds_are_shown_where_the_scale_is_a_guess(opened):
     guessed = [photo(name, density_low=80, density_high=200) for name in "ab"]
-    with opened(Report("Low flight", guessed, "m")) as page:
+    with opened(one_flight("Low flight", guessed, "m")) as page:
         assert page.locator(".value").first.inner_text() == "80 to 200"
 
 
 def test_names_stay_text(opened):
-    report = Report(
+    report = one_flight(
         HOSTILE + "\udcff",
         [photo(HOSTILE, warnings=[HOSTILE]), ImageRow("b.jpg", status=HOSTILE)],
         HOSTILE,
@@ -211,7 +222,7 @@ def test_names_stay_text(opened):
 
 def test_nothing_counted_for_causes_that_differ_only_in_a_number(opened):
     images = [ImageRow(f"{n}.jpg", status=f"too coarse: {n}.5 mm/px") for n in range(11, 41)]
-    with opened(Report("High flight", images, "m")) as page:
+    with opened(one_flight("High flight", images, "m")) as page:
         assert page.locator("#attention li b").all_inner_texts() == ["30 images: no count"]
         assert page.locator(".value").all_inner_texts() == ["Not known", "0"]
 
@@ -219,7 +230,7 @@ def test_nothing_counted_for_causes_that_differ_only_in_a_number(opened):
 def test_2000_photos_are_all_listed_in_a_page_of_bounded_size(opened, tmp_path):
     heavy = JPEG + bytes(150_000)
     images = [photo(f"{n}.jpg", n, heavy, warnings=["Blurred"] * (n == 1001)) for n in range(2000)]
-    with opened(Report("Season", images, "m")) as page:
+    with opened(one_flight("Season", images, "m")) as page:
         assert (tmp_path / "report.html").stat().st_size < 35e6
         assert page.locator("#images tbody tr").count() == 2000
         shown = [int(name[:-4]) for name in page.locator("article h3").all_text_contents()]
@@ -231,9 +242,9 @@ def test_2000_photos_are_all_listed_in_a_page_of_bounded_size(opened, tmp_path):
 
 def test_plain_photos_load_no_gis_library(tmp_path):
     script = (
-        "import sys, pathlib; from paddycount.results import rows as content;"
-        "from paddycount.report import page;"
-        "report = content.Report('t', [content.ImageRow('a.jpg', 1)] * 3, 'm');"
+        "import sys, pathlib; from paddycount.report import content, page;"
+        "flight = content.Flight('f', None, [content.ImageRow('a.jpg', 1)] * 3);"
+        "report = content.Report('t', [flight], 'm');"
         "page.write_report(pathlib.Path(sys.argv[1]), report);"
         "print(*{'scipy', 'rasterio', 'shapely', 'pyproj', 'pyogrio'} & set(sys.modules))"
     )

@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 
 import pytest
 from running import run_command
@@ -10,7 +11,8 @@ def detector(monkeypatch):
     """Stands in for the default model; any other name gives another model."""
     default = DotDetector()
     monkeypatch.setattr(
-        "paddycount.survey.pipeline.load_detector", lambda name: DotDetector(name) if name else default
+        "paddycount.survey.pipeline.load_detector",
+        lambda name: DotDetector(Path(name).name) if name else default,
     )
     return default
 

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 from PIL import Image
-from survey.dots import read_table, save_mosaic, tables
+from survey.dots import read_table, save_dots, save_mosaic, tables
 
 import paddycount
 from paddycount.simulate.scene import random_scene
@@ -38,7 +38,7 @@ def cluster(tmp_path):
         address = json.loads(card.read_text())["address"]
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=120)
-        yield address, started[1:]
+        yield address, started
     finally:
         for process in started:
             process.kill()
@@ -46,7 +46,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_same_tables_though_a_worker_is_killed(cluster, tmp_path):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     scenes = (random_scene(seed, 256, 1.5) for seed in range(20))
     pixels, card = next(s.pixels for s in scenes if len(s.boxes) > 15), tmp_path / "card"
     card.mkdir()
@@ -64,6 +64,27 @@ def test_a_cluster_gives_the_same_tables_though_a_worker_is_killed(cluster, tmp_
     assert tables(tmp_path / "there") == tables(tmp_path / "here")
     assert len(run.errors) == 1
     assert read_table(tmp_path / "there/detections.csv")
+
+
+def test_a_scheduler_that_dies_gives_one_message(cluster, tmp_path):
+    address, (scheduler, *_) = cluster
+    for number in range(40):
+        save_dots(tmp_path / "card" / f"{number}.jpg", number)
+    script = (
+        "import os, sys, paddycount.survey.counting as counting\n"
+        "settle = counting.Counter._settle\n"
+        "def kill(*given):\n"
+        f"    os.kill({scheduler.pid}, 9)\n"
+        "    counting.Counter._settle = settle\n"
+        "    return settle(*given)\n"
+        "counting.Counter._settle = kill\n"
+        "import paddycount.__main__"
+    )
+    arguments = ["count", tmp_path / "card", "--out", tmp_path / "run", "--cluster", address]
+    call = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(call, capture_output=True, text=True, timeout=200)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1), done.stderr
+    assert "the same command resumes" in done.stderr
 
 
 def test_an_address_where_nothing_answers(card, out, monkeypatch):

@@ -1,4 +1,6 @@
 import io
+import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -57,3 +59,27 @@ def test_a_photo_that_stays_broken_is_listed_at_the_end(card, out, between_looks
     between_looks(iter(range(2)))
     [error] = paddycount.count(card, out, watch=True).errors
     assert "cut.jpg" in error
+
+
+def test_watching_goes_on_while_a_table_is_open_elsewhere(
+    card, out, between_looks, monkeypatch, caplog
+):
+    def replace(source, target, replace=os.replace):
+        if Path(target) == out / "detections.csv":
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
+
+    def user():
+        yield
+        before = tables(out)
+        with monkeypatch.context() as excel:
+            excel.setattr(os, "replace", replace)
+            save_dots(card / "9.jpg", 9)
+            yield from range(3)
+            assert (tables(out), (out / "run.json").exists()) == (before, True)
+        yield
+        assert counts(out)["9.jpg"] == "9"
+
+    between_looks(user())
+    paddycount.count(card, out, watch=True)
+    assert caplog.text.count("close detections.csv") == 1

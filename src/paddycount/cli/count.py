@@ -36,13 +36,15 @@ def count(
     plots: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="GeoPackage, shapefile, GeoJSON or KML.", rich_help_panel=_PLOTS
+            metavar="FILE",
+            help="GeoPackage, shapefile, GeoJSON or KML. A recount keeps them, until `none`.",
+            rich_help_panel=_PLOTS,
         ),
     ] = None,
     plot_buffer: Annotated[
-        float,
+        float | None,
         Option(metavar="M", help="Leave out this much of each border.", rich_help_panel=_PLOTS),
-    ] = 0.0,
+    ] = None,
     plot_id: Annotated[
         str | None, Option(metavar="COLUMN", help="The column of plot IDs.", rich_help_panel=_PLOTS)
     ] = None,
@@ -51,7 +53,11 @@ def count(
     ] = None,
     model: Annotated[
         str | None,
-        Option(metavar="NAME_OR_FILE", help="A shipped model, or yours.", rich_help_panel=_MORE),
+        Option(
+            metavar="NAME_OR_FILE",
+            help="A shipped model, or yours. A recount keeps it.",
+            rich_help_panel=_MORE,
+        ),
     ] = None,
     threshold: Annotated[
         float | None,

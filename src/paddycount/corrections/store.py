@@ -109,6 +109,14 @@ class CorrectionStore:
                 found.windows_used.setdefault(model, {})[_place(image, bounds)] = bool(trained)
             return found
 
+    def revision(self) -> int:
+        """That of `read`, for much less work."""
+        if not self.path.exists():
+            return 0
+        with self._transaction("DEFERRED") as db:
+            has_schema = self._has_schema(db)
+            return db.execute("SELECT number FROM revision").fetchone()[0] if has_schema else 0
+
     def change(
         self, image: str, name: str, grid: Grid, edit: Callable[[list[Mark]], Sequence[Mark]]
     ) -> None:

@@ -1,6 +1,7 @@
 """A flight's own counting error, from windows that were drawn at random and then checked."""
 
 from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,31 @@ from numpy.typing import NDArray
 from paddycount.boxes import Boxes
 from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
 from paddycount.corrections.store import Corrections
-from paddycount.results.rows import Estimate, Trust
 
 FEWEST_WINDOWS = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The model against the review, in windows that were drawn at random."""
+
+    windows: int
+    windows_needed: int
+    skipped: int
+    learnt_from: int  # checked too, but left out
+    counted: int
+    true: int
+    error: Estimate | None  # None with too few windows
+    bias: Estimate | None
 
 
 def measure_trust(

@@ -21,7 +21,7 @@ _MIN_OVERLAP = 0.02  # of a plot's area; outlines drawn by hand overlap by less
 _POINTS_AT_ONCE = 100_000
 PLOTS_CSV_COLUMNS = (
     *("plot", "count", "area_m2", "covered", "density_per_m2"),
-    *("density_low", "density_high", "status"),
+    *("density_low", "density_high", "status", "flight"),
 )
 
 Outlines = NDArray[Any]  # of shapely geometries
@@ -39,6 +39,7 @@ class PlotCount:
     density_low: float | None = None
     density_high: float | None = None
     status: str = "ok"  # or why something is empty, or which plot shares its panicles
+    flight: str = ""
 
     def row(self) -> dict[str, Cell]:
         """The plot's line in plots.csv."""
@@ -87,6 +88,20 @@ def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[P
             result = replace(result, status=f"overlaps plot {plots.plots[overlapped[index]].id}")
         results.append(result)
     return results
+
+
+def uncounted_plots(plots: PlotMap, why: str) -> list[PlotCount]:
+    """Their rows for a flight that has nothing to say of them."""
+    names = _column_names(plots.plots[0].attributes)
+    return [
+        PlotCount(
+            plot.id,
+            shapely.Polygon(),
+            {names[name]: cell for name, cell in plot.attributes.items()},
+            status=why,
+        )
+        for plot in plots.plots
+    ]
 
 
 def write_plot_counts(path: Path, counts: Sequence[PlotCount]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from paddycount.results.rows import Report
+from paddycount.report.content import Report
 
 
 @dataclass
@@ -20,10 +20,13 @@ def find_concerns(report: Report) -> list[Concern]:
     """Images with no count, then plots, then warnings; within each, the commonest first."""
     images, plots = list(enumerate(report.images)), list(enumerate(report.plots))
     uncounted = ((r.status, n, r.image) for n, r in images if r.count is None)
-    empty = ((p.status, n, p.plot) for n, p in plots if p.density_per_m2 is None)
+    name = "{0.plot}" if len(report.flights) == 1 else "{0.plot} ({0.flight})"
+    empty = ((p.status, n, name.format(p)) for n, p in plots if p.density_per_m2 is None)
     doubted = ((warning, n, r.image) for n, r in images for warning in r.warnings)
     shared = (
-        (p.status, n, p.plot) for n, p in plots if p.density_per_m2 is not None and p.status != "ok"
+        (p.status, n, name.format(p))
+        for n, p in plots
+        if p.density_per_m2 is not None and p.status != "ok"
     )
     return [
         *_grouped(uncounted, "image", is_fault=True),

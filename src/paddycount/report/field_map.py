@@ -1,7 +1,7 @@
 """The map's shapes, in the page's coordinates. North is up."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +15,8 @@ from paddycount.mapping.ground import Ground
 from paddycount.plots.counts import PlotCount
 from paddycount.report.classes import Distribution, round_step_above
 from paddycount.report.density_grid import density_grid
-from paddycount.results.rows import ImageRow, Report
+from paddycount.results.flight import Flight
+from paddycount.results.rows import ImageRow
 
 WIDTH, MOST_HEIGHT, LEAST_HEIGHT, MARGIN = 720, 620, 200, 24
 MAX_MAP_CELLS = 40_000
@@ -79,18 +80,23 @@ class Frame:
         )
 
 
-def draw_map(report: Report, ground: Ground) -> FieldMap | None:
-    """Plots if they have densities; else cells where each panicle is known once; else photos."""
-    if any(plot.density_per_m2 is not None for plot in report.plots):
-        return _of_plots(report.plots, ground)
+def draw_map(flight: Flight, first_plot: int, image_rows: Mapping[str, int]) -> FieldMap | None:
+    """Plots if they have densities; else cells where each panicle is known once; else photos.
+
+    Shapes link to the report's tables, in which the flight's plots start at row `first_plot`.
+    """
+    if (ground := flight.ground) is None:
+        return None
+    if any(plot.density_per_m2 is not None for plot in flight.plots):
+        return _of_plots(flight.plots, first_plot, ground)
     if ground.area_m2 and (field_map := _of_cells(ground)):
         return field_map
     if shapely.area(ground.footprints).any():
-        return _of_footprints(report.images, ground)
+        return _of_footprints(flight.images, image_rows, ground)
     return None
 
 
-def _of_plots(plots: Sequence[PlotCount], ground: Ground) -> FieldMap:
+def _of_plots(plots: Sequence[PlotCount], first_row: int, ground: Ground) -> FieldMap:
     # Plots off the imagery are in view only if they are near those on it.
     seen = shapely.box(*shapely.total_bounds([plot.outline for plot in plots if plot.covered]))
     near = shapely.dwithin([plot.outline for plot in plots], seen, seen.length / 4)
@@ -113,7 +119,7 @@ def _of_plots(plots: Sequence[PlotCount], ground: Ground) -> FieldMap:
                 frame.path(plot.outline),
                 f"Plot {plot.plot}: " + (plot.status if value is None else f"{value:.0f} per m²"),
                 None if rank is None else palette[rank],
-                f"plot-{number}",
+                f"plot-{first_row + number}",
                 label,
                 is_dark=rank is not None and rank > len(palette) / 2,
             )
@@ -136,13 +142,13 @@ def _of_cells(ground: Ground) -> FieldMap | None:
     return FieldMap(frame, frame.path(ground.covered), spread, cells=cells)
 
 
-def _of_footprints(images: Sequence[ImageRow], ground: Ground) -> FieldMap:
+def _of_footprints(images: Sequence[ImageRow], rows: Mapping[str, int], ground: Ground) -> FieldMap:
     frame = Frame(shapely.total_bounds(ground.footprints))
     has_density = any(row.density_per_m2 is not None for row in images)
     unit = PER_M2 if has_density else "panicles in a photo"
     found = {
-        row.image: (number, row.density_per_m2 if has_density else row.count)
-        for number, row in enumerate(images)
+        row.image: (rows[row.image], row.density_per_m2 if has_density else row.count)
+        for row in images
     }
     placed = [(name, *found[name]) for name in ground.images]
     values = [value for *_, value in placed if value is not None]

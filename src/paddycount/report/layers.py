@@ -1,5 +1,6 @@
 """Layers for a GIS: a GeoPackage of panicles, plots and footprints, and a density GeoTIFF."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,14 +13,14 @@ import rasterio
 import shapely
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS, Transformer
 
-from paddycount.files import replacing
 from paddycount.mapping.ground import Ground
 from paddycount.plots.counts import PlotCount
 from paddycount.report.density_grid import density_grid
+from paddycount.results.flight import Flight
 from paddycount.tables.ids import free_name
 
-LAYER_FILES = ("layers.gpkg", "density.tif")
 MAX_DENSITY_CELLS = 4_000_000
 NO_DENSITY = -9999.0
 
@@ -28,29 +29,38 @@ _POINTS_PER_WRITE = 1_000_000  # about 150 MB; appending is slower than the firs
 Columns = Mapping[str, NDArray[Any]]
 
 
-def write_layers(folder: Path, ground: Ground, plots: Sequence[PlotCount] = ()) -> list[Path]:
-    """Return the files written. Density needs a total and a scale; an earlier one is removed."""
-    geopackage, geotiff = (folder / name for name in LAYER_FILES)
+def write_layers(folder: Path, flights: Sequence[Flight]) -> None:
+    """Into an empty folder. A flight gets a density only if it has a total and a scale."""
+    geopackage = folder / "layers.gpkg"
+    placed = [(flight, flight.ground) for flight in flights if flight.ground]
     # Built elsewhere, because pyogrio takes a "!" in the user's folder name for an archive.
-    with tempfile.TemporaryDirectory() as scratch, replacing(geopackage) as partial:
-        built = Path(scratch, geopackage.name)
+    with tempfile.TemporaryDirectory() as scratch:
+        built, begun = Path(scratch, geopackage.name), set[str]()
         try:
-            _write_geopackage(built, ground, plots)
+            for flight, ground in placed:
+                _add_flight(built, begun, flight, ground, placed[0][1].crs)
         except (DataLayerError, DataSourceError) as error:
             raise OSError(f"{geopackage}: cannot be written ({error})") from error
-        shutil.copyfile(built, partial)
-    if ground.area_m2 is None:
-        geotiff.unlink(missing_ok=True)
-        return [geopackage]
-    with replacing(geotiff) as partial:
-        partial.write_bytes(_density_geotiff(ground))
-    return [geopackage, geotiff]
+        shutil.copyfile(built, geopackage)
+    names: list[str] = []
+    for flight, ground in placed:
+        if ground.area_m2 is not None:
+            names.append(free_name(re.sub(r"[^\w-]", "_", flight.name)[-100:], names, "_"))
+            name = "density.tif" if len(flights) == 1 else f"density-by-flight/{names[-1]}.tif"
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(_density_geotiff(ground))
 
 
-def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) -> None:
-    def write(
-        layer: str, kind: str, wkb: NDArray[Any], columns: Columns, append: bool = False
-    ) -> None:
+def _add_flight(path: Path, begun: set[str], flight: Flight, ground: Ground, crs: CRS) -> None:
+    """Flights share the layers, of which those in `begun` exist, and so one CRS."""
+    move = None if ground.crs == crs else Transformer.from_crs(ground.crs, crs, always_xy=True)
+
+    def polygons(shapes: Sequence[shapely.Geometry]) -> NDArray[Any]:
+        moved = shapely.transform(shapes, move.transform, interleaved=False) if move else shapes
+        return _polygon_wkb(moved)
+
+    def write(layer: str, kind: str, wkb: NDArray[Any], columns: Columns) -> None:
+        columns = {**columns, "flight": np.full(len(wkb), flight.name, object)}
         pyogrio.raw.write(
             str(path),
             wkb,
@@ -58,21 +68,22 @@ def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) ->
             list(columns),
             field_mask=[np.ma.getmaskarray(column) for column in columns.values()],
             layer=layer,
-            append=append,
+            append=layer in begun,
             driver="GPKG",
             geometry_type=kind,
-            crs=ground.crs.to_wkt(),
+            crs=crs.to_wkt(),
             dataset_options={"VERSION": "1.2"},  # older QGIS warns of later versions
             layer_options={
                 "FID": free_name("fid", columns, "_"),
                 "GEOMETRY_NAME": free_name("geom", columns, "_"),
             },
         )
+        begun.add(layer)
 
     names = np.array(ground.images, object)
-    write("footprints", "MultiPolygon", _polygon_wkb(ground.footprints), {"image": names})
-    if plots:
-        outlines = _polygon_wkb([plot.outline for plot in plots])
+    write("footprints", "MultiPolygon", polygons(ground.footprints), {"image": names})
+    if plots := flight.plots:
+        outlines = polygons([plot.outline for plot in plots])
         write("plots", "MultiPolygon", outlines, _plot_columns(plots))
     if ground.covered.is_empty:
         return
@@ -84,7 +95,10 @@ def _write_geopackage(path: Path, ground: Ground, plots: Sequence[PlotCount]) ->
             "image": names[ground.image_index[part]],
             "score": ground.scores[part].astype(float).round(3),
         }
-        write(layer, "Point", _point_wkb(ground.points[part]), columns, append=start > 0)
+        points = ground.points[part]
+        if move:
+            points = np.column_stack(move.transform(*points.T))
+        write(layer, "Point", _point_wkb(points), columns)
 
 
 def _point_wkb(points: NDArray[np.float64]) -> NDArray[Any]:

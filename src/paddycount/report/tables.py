@@ -13,7 +13,7 @@ from paddycount.tables import Cell, csv_line, write_csv
 COUNTS_COLUMNS = (
     *("image", "count", "area_m2", "density_per_m2", "density_low", "density_high"),
     *("scale_source", "status", "taken", "copy_of", "warnings"),
-    *("added", "removed", "checked_windows"),
+    *("added", "removed", "checked_windows", "flight"),
 )
 DETECTIONS_COLUMNS = ("image", "x_min", "y_min", "x_max", "y_max", "score")
 _ROWS_AT_ONCE = 20_000

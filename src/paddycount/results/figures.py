@@ -1,10 +1,16 @@
-"""A run's headline figures. Light to import, so that the printed summary gives the same ones."""
+"""A flight's headline figures: the same in the page, the summary and run.json."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from paddycount.results.rows import ImageRow, Report
+from paddycount.results.rows import ImageRow
+
+if TYPE_CHECKING:
+    from paddycount.mapping.ground import Ground
+    from paddycount.plots.counts import PlotCount
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,12 @@ class Figures:
     density: Density | None
 
 
-def headline(report: Report) -> Figures:
-    counted = [row for row in report.images if row.count is not None and not row.copy_of]
+def headline(
+    images: Sequence[ImageRow], ground: Ground | None, plots: Sequence[PlotCount]
+) -> Figures:
+    counted = [row for row in images if row.count is not None and not row.copy_of]
     counts = [row.count for row in counted if row.count is not None]
-    ground, density = report.ground, None
-    total, total_images, area_m2 = None, 0, None
+    total, total_images, area_m2, density = None, 0, None, None
     if len(counted) == 1:
         total, total_images, area_m2 = counts[0], 1, counted[0].area_m2
     elif ground is not None and ground.total is not None:
@@ -40,13 +47,13 @@ def headline(report: Report) -> Figures:
         if area_m2 and total_images == len(counted):
             best = total / area_m2
             density = Density(best, *ground.density_bounds(best), "ground", total_images)
-    density = _over_plots(report) or density or _over_images(counted)
+    density = _over_plots(plots) or density or _over_images(counted)
     return Figures(counts, total, total_images, area_m2, density)
 
 
-def _over_plots(report: Report) -> Density | None:
+def _over_plots(plots: Sequence[PlotCount]) -> Density | None:
     """The mean of the plots, which leaves out the alleys between them."""
-    plots = [plot for plot in report.plots if plot.density_per_m2 is not None]
+    plots = [plot for plot in plots if plot.density_per_m2 is not None]
     if not plots:
         return None
     values = [(p.density_per_m2, p.density_low, p.density_high) for p in plots]

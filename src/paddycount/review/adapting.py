@@ -23,6 +23,7 @@ from paddycount.review.dataset import (
     write_windows,
 )
 from paddycount.review.pixels import open_image
+from paddycount.survey.own_model import require_model
 from paddycount.training.adaptation import Adaptation, CheckedWindows, fine_tune
 
 DEFAULT_MINUTES = 3.0
@@ -37,9 +38,21 @@ def adapt(
     epochs: float | None = None,
     **options: Any,
 ) -> Adaptation:
-    """Fine-tune `init`, by default the run's model, and leave the better one as `out/model.onnx`.
+    """Fine-tune a model on a run's checked windows, and keep the better of the two.
 
-    `options` are those of `modelling.train.train`. The same call resumes a stopped one.
+    The same call resumes a stopped one.
+
+    Args:
+        run: A folder written by `count`, with 8 or more windows checked in the review.
+        out: The folder in which the better model is left, as `model.onnx`.
+        init: The model to start from. By default, the run's.
+        minutes: The training budget; 3 unless `epochs` is given.
+        epochs: The budget in passes over the windows.
+        **options: Those of `train`.
+
+    Returns:
+        The better `model`, whether the new one `is_better`, and the errors of both on the windows
+        that were held out.
     """
     counted = CountedRun(Path(run))
     corrections = counted.corrections
@@ -53,9 +66,7 @@ def adapt(
             "A run adapts a model at the zoom that it counted with. For --init none or --gsd, "
             "train on the dataset from `paddycount review RUN --export DIR`."
         )
-    start = load_model(init or counted.settings.model_source)
-    if init is None and start.sha256 != counted.model:
-        raise UsageError(f"{start.path}: not the model that counted {run} any more. Give --init.")
+    start = load_model(init or require_model(counted.folder, counted.settings, "--init"))
     is_runs_own = start.sha256 == counted.model
     earlier = corrections.windows_used.get(start.sha256, {})
 

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from paddycount.boxes import Detections
 from paddycount.corrections.marks import Mark, corrected
 from paddycount.corrections.store import Corrections, CorrectionStore
-from paddycount.corrections.trust import measure_trust
+from paddycount.corrections.trust import Trust, measure_trust
 from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
-from paddycount.results.rows import Trust
-from paddycount.survey.folder import has_store
+from paddycount.survey.folder import open_store, read_settings
+from paddycount.survey.moving import locate_images
 from paddycount.survey.records import Result
 from paddycount.survey.store import Store
 
@@ -42,17 +42,14 @@ class CountedRun:
     """The images and the model's boxes are those of one count; corrections are always current."""
 
     def __init__(self, folder: Path) -> None:
-        if not has_store(folder):
-            raise UsageError(f"{folder}: not a folder written by `paddycount count`")
-        with Store(folder) as store:
-            if (settings := store.settings()) is None:
-                raise UsageError(f"{folder}: the run is unfinished. Run count again.")
-            entries = store.entries(settings.model_sha256)
+        with open_store(folder) as store:
+            settings = read_settings(store)
+            images = locate_images(store.images(settings.model_sha256), settings, folder)
         self.folder, self.settings, self.model = folder, settings, settings.model_sha256
         self.images: dict[str, CountedImage] = {}  # of exact copies, the first
-        for entry in entries:
-            if entry.result and entry.result.zoom:
-                image = CountedImage(entry.name, entry.path, entry.result, entry.result.zoom)
+        for one in images:
+            if one.result and one.result.zoom:
+                image = CountedImage(one.name, one.path, one.result, one.result.zoom)
                 self.images.setdefault(image.key, image)
         if not self.images:
             raise UsageError(f"{folder}: no image was counted, so there is nothing to review")

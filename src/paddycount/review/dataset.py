@@ -18,6 +18,7 @@ from paddycount.datasets.dataset import LAYOUT_FILE
 from paddycount.datasets.writing import SizedImage, write_labels, write_layout
 from paddycount.detect.tiling import PADDING_GREY
 from paddycount.errors import UsageError
+from paddycount.folders import require_free
 from paddycount.imagery.raster import Size
 from paddycount.review.counted import CountedImage, CountedRun
 from paddycount.review.pixels import open_image, read_window
@@ -25,6 +26,7 @@ from paddycount.review.pixels import open_image, read_window
 HELD_OUT_SHARE = 0.25
 FEWEST_HELD_OUT = 4  # with fewer, chance decides which model looks better
 FEWEST_TO_ADAPT = 2 * FEWEST_HELD_OUT
+_DATASET_PARTS = ("images", "labels", "annotations", LAYOUT_FILE)  # the last makes it a dataset
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,24 @@ class WrittenWindow:
 
 
 def export_checked(run: str | Path, out: str | Path) -> int:
-    """Write a run's checked windows to `out`, a new or empty folder. Returns their number."""
+    """Write a run's checked windows as a dataset in YOLO layout.
+
+    Args:
+        run: A folder written by `count`, with windows checked in the review.
+        out: A folder that holds no dataset yet.
+
+    Returns:
+        The number of windows written.
+    """
     counted, out = CountedRun(Path(run)), Path(out).absolute()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UsageError(f"{out}: already holds something. Export to a new folder.")
+    require_free(out, _DATASET_PARTS)
     if not checked_places(counted, counted.corrections):
         raise UsageError(f"{run}: no window is checked yet. Check some in `paddycount review`.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
         written = write_windows(counted, Path(scratch, "dataset"))
         out.mkdir(exist_ok=True)
-        for name in ("images", "labels", "annotations", LAYOUT_FILE):  # the last makes it a dataset
+        for name in _DATASET_PARTS:
             Path(scratch, "dataset", name).rename(out / name)
     return len(written)
 

@@ -14,6 +14,7 @@ from typing import Any
 from paddycount.corrections.store import ConflictError
 from paddycount.errors import PaddycountError, needs_extra
 from paddycount.review.counted import CountedRun
+from paddycount.survey.moving import locate
 
 Facts = dict[str, Any]
 Work = Callable[[Callable[[float], None]], Facts]  # is given a way to report its share done
@@ -93,19 +94,16 @@ def count_again(folder: Path, model: str, report: Callable[[float], None]) -> Fa
     from paddycount.survey.pipeline import count
 
     settings = CountedRun(folder).settings
-    if missing := [path for path in settings.inputs if not Path(path).exists()]:
+    inputs = [locate(path, settings, folder) for path in settings.inputs]
+    if missing := [path for path in inputs if not path.exists()]:
         raise PaddycountError(f"{missing[0]}: no longer there")
     run = count(
-        settings.inputs,
+        inputs,
         folder,
         model=model,
         gsd=settings.scale.gsd_mm,
         distance=settings.scale.distance_m,
         canopy_height=settings.scale.canopy_height_m,
-        plots=settings.plots,
-        plot_buffer=settings.plot_buffer_m,
-        plot_id=settings.plot_id,
-        plot_layer=settings.plot_layer,
         progress=lambda done, total: report(done / total),
     )
     return {"model": model, "errors": list(run.errors[:5])}

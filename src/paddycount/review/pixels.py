@@ -2,6 +2,7 @@
 
 import threading
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import simplejpeg
@@ -24,13 +25,24 @@ def open_image(image: CountedImage) -> Raster:
     if image.result.mosaic:
         from paddycount.imagery.mosaic import open_mosaic
 
-        content, raster = mosaic_stamp(image.path), open_mosaic(image.path)
+        stamp, raster = mosaic_stamp(image.path), open_mosaic(image.path)
+        is_same = stamp == image.result.content or _fingerprint(image.path, stamp) == image.key
     else:
         raster = photo = open_photo(image.path)
-        content = xxhash.xxh3_128_hexdigest(photo.data)
-    if content != image.result.content:
+        is_same = xxhash.xxh3_128_hexdigest(photo.data) == image.result.content
+    if not is_same:
         raise InputError(f"{image.path}: changed since it was counted. Run count again.")
     return raster
+
+
+@lru_cache
+def _fingerprint(path: Path, stamp: str) -> str:
+    """Of a mosaic that was moved or copied, whose stamp says nothing any more."""
+    from paddycount.imagery.mosaic import open_mosaic
+    from paddycount.survey.mosaics import fingerprint
+
+    with open_mosaic(path) as mosaic:
+        return fingerprint(mosaic)
 
 
 def read_window(raster: Raster, zoom: float, window: Window, blank: tuple[int, int, int]) -> Pixels:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from paddycount.corrections.store import Corrections, CorrectionStore
 from paddycount.errors import PaddycountError
-from paddycount.survey.results import rewrite
+from paddycount.survey.results import take_up_corrections
 
 _POLL_S = 1.0
 _WRITING_SHARE = 0.1  # a large run takes a while to write, and the page must stay quick
 
 
 class Publisher:
-    """It starts behind any corrections, in case the last review was killed before it wrote."""
+    """A review that was killed may have left the files behind, so its first look writes them."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._store = folder, CorrectionStore(folder)
@@ -35,7 +35,7 @@ class Publisher:
         with self.writing:
             try:
                 if (latest := self._store.read(self.published)).revision != self.published.revision:
-                    rewrite(self._folder)
+                    take_up_corrections(self._folder)
                 self.published, self.problem = latest, None
             except (PaddycountError, OSError) as error:
                 self.problem = str(error)

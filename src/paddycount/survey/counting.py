@@ -41,18 +41,18 @@ class Counter:
         progress: Progress | None = None,
         scales: Mapping[str, Scale] | None = None,
     ) -> list[RunImage]:
-        """An entry for each source, in order. `scales`, by name, overrule the photos' own."""
+        """An image for each source, in order. `scales`, by name, overrule the photos' own."""
         looked_up = [self._look_up(s, scales[s.name] if scales else None) for s in sources]
-        entries = {entry.path: entry for entry in looked_up if isinstance(entry, RunImage)}
+        images = {image.path: image for image in looked_up if isinstance(image, RunImage)}
         pending = [task for task in looked_up if isinstance(task, _Pending)]
         photos = [task for task in pending if not task.is_mosaic]
 
         def report(share: float = 0.0) -> None:
             if progress:
-                progress(len(entries) + share, len(sources))
+                progress(len(images) + share, len(sources))
 
         def settle(task: _Pending, outcome: Callable[[], Finding | Result]) -> None:
-            entries[task.source.path] = self._settle(task, outcome)
+            images[task.source.path] = self._settle(task, outcome)
             report()
 
         if pending:
@@ -68,7 +68,7 @@ class Counter:
         for task in pending:
             if task.is_mosaic:
                 settle(task, partial(self._examine_mosaic, task, report))
-        return [entries[source.path] for source in sources]
+        return [images[source.path] for source in sources]
 
     def _look_up(self, source: Source, scale: Scale | None) -> RunImage | _Pending:
         try:

@@ -37,15 +37,18 @@ def examine_mosaic(
         result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
         detections = _detect(mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()
-        layout = ascii((tuple(mosaic.size), extent.transform)).encode()
-        facts = replace(
-            facts, looks=xxhash.xxh3_128_hexdigest(layout + mosaic.thumbnail().tobytes())
-        )
+        facts = replace(facts, fingerprint=fingerprint(mosaic))
         shown = None if zoom is None else detections.above(workers.detector.model.threshold)
         previews = [Preview(*preview) for preview in mosaic_previews(mosaic, zoom, shown)]
     valid_share = extent.valid_pixels / (mosaic.size.width * mosaic.size.height)
     result = replace(result, valid_share=valid_share, mosaic=replace(facts, extent=asdict(extent)))
     return Finding(result, detections, previews)
+
+
+def fingerprint(mosaic: Mosaic) -> str:
+    """The same wherever the files are. It reads the whole of a mosaic that has no overviews."""
+    layout = ascii((tuple(mosaic.size), mosaic.extent().transform)).encode()
+    return xxhash.xxh3_128_hexdigest(layout + mosaic.thumbnail().tobytes())
 
 
 def _detect(

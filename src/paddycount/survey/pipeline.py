@@ -1,23 +1,37 @@
-"""`paddycount.count`: the whole job in one call."""
+"""`paddycount.count`, from top to bottom: find the images, count them, place them, and write."""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from paddycount.corrections.store import CorrectionStore
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED
 from paddycount.errors import UsageError
-from paddycount.mapping.scale import ScaleOptions
+from paddycount.folders import set_aside
+from paddycount.imagery.discover import Source
+from paddycount.mapping.scale import Scale, ScaleOptions
+from paddycount.survey.choices import Choices, choose
 from paddycount.survey.counting import Counter, Progress
-from paddycount.survey.folder import claim
-from paddycount.survey.records import RunSettings
-from paddycount.survey.results import Run
-from paddycount.survey.reviewed import drop_chosen_threshold
-from paddycount.survey.session import conclude, find_images
+from paddycount.survey.folder import RESULTS, claim, find_images
+from paddycount.survey.following import forget_derived, yield_results
+from paddycount.survey.measuring import Run, measure
+from paddycount.survey.own_model import keep_model
+from paddycount.survey.placing import place
+from paddycount.survey.publishing import publish
+from paddycount.survey.records import RunImage, RunSettings, Survey
+from paddycount.survey.reviewed import ReviewedBoxes
+from paddycount.survey.store import Store
 from paddycount.survey.watch import keep_counting
 from paddycount.survey.workers import Workers, load_detector
+from paddycount.survey.zoom import known_zoom
 
 PathLike = str | os.PathLike[str]
+
+# The network does not mind being this far from its working resolution.
+_TOLERATED_OCTAVES = 0.4
 
 
 def count(
@@ -29,7 +43,7 @@ def count(
     distance: float | None = None,
     canopy_height: float | None = None,
     plots: PathLike | None = None,
-    plot_buffer: float = 0.0,
+    plot_buffer: float | None = None,
     plot_id: str | None = None,
     plot_layer: str | None = None,
     threshold: float | None = None,
@@ -37,12 +51,29 @@ def count(
     watch: bool = False,
     progress: Progress | None = None,
 ) -> Run:
-    """Count the panicles in photos, folders and mosaics, and write the results to `out`.
+    """Count the panicles in photos, folders and mosaics, of one flight or of many.
 
-    The options are the command's: `gsd` in mm per pixel, other lengths in metres. Work that `out`
-    already holds is not repeated. An unreadable image does not raise: see `Run.errors`.
-    `progress` is called with the images done and the images in all. With `watch`, this returns
-    only after a KeyboardInterrupt.
+    Args:
+        inputs: A file or folder, or several.
+        out: The run's folder. Work that it already holds is not repeated.
+        model: A shipped model's name, or a model file. By default, the one that last counted
+            this survey in `out`, or else the shipped one.
+        gsd: Millimetres of canopy for each pixel.
+        distance: Metres from the camera down to the panicles.
+        canopy_height: Metres of the panicles above the take-off point.
+        plots: A plot file. By default, the plots that `out` holds for this survey; "none" drops
+            them.
+        plot_buffer: Metres to leave out inside each plot's border.
+        plot_id: The plot file's column of IDs.
+        plot_layer: The plot file's layer.
+        threshold: The least score that counts. By default, the review's, or else the model's.
+        cluster: The address of a Dask scheduler to count on.
+        watch: Count photos as they land, and return only after a KeyboardInterrupt.
+        progress: Is called with the images done and the images in all.
+
+    Returns:
+        The rows and figures that were written to `out`. An image that cannot be read raises
+        nothing: it is listed in `errors`.
     """
     given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     paths, folder = [Path(path) for path in given], Path(out).absolute()
@@ -51,48 +82,106 @@ def count(
     if not paths or not (found.sources or watch):
         where = ", ".join(map(str, paths)) or "no inputs"
         raise UsageError(" ".join([f"{where}: no JPEG, PNG, TIFF or VRT images.", *found.notes]))
-    if plots is not None:
-        from paddycount.plots.plot_map import read_plots
 
-        read_plots(Path(plots), id_column=plot_id, layer=plot_layer)  # to fail before counting
+    asked = Choices(_text(model), _text(plots), plot_buffer, plot_id, plot_layer)
+    chosen = choose(asked, folder, paths, found.sources)
+    detector = load_detector(chosen.model)
+    settings = _settings(paths, folder, chosen, detector, threshold, scale)
 
-    detector = load_detector(None if model is None else os.fspath(model))
-    settings = RunSettings(
-        inputs=[str(path.absolute()) for path in paths],
-        model_name=detector.model.name,
-        model_sha256=detector.model.sha256,
-        model_card=detector.model.card,
-        threshold=_threshold(threshold, detector),
-        scale=scale,
-        plots=None if plots is None else str(Path(plots).absolute()),
-        plot_buffer_m=plot_buffer,
-        plot_id=plot_id,
-        plot_layer=plot_layer,
-        notes=found.notes,
-        model_source=detector.model.name
-        if detector.model.name in SHIPPED
-        else str(detector.model.path.absolute()),
-    )
-    # The workers leaves first: its threads may still be reading the store.
+    # The workers leave first: their threads may still be reading the store.
     with claim(folder) as store, _workers(detector, cluster) as workers:
-        store.forget_other_versions()
-        if threshold is not None:
-            drop_chosen_threshold(store, settings.model_sha256)
+        keep_model(folder, settings, detector.model.onnx)
         counter = Counter(store, workers, scale)
+        corrections = CorrectionStore(folder)
+        if threshold is not None and settings.model_sha256 in corrections.read().thresholds:
+            corrections.set_threshold(settings.model_sha256, None)
+
+        def finish(images: Sequence[RunImage], notes: list[str]) -> Run:
+            survey = Survey(replace(settings, notes=notes), images, chosen.plots, chosen.cameras)
+            run = _place_and_write(survey, counter, corrections)
+            return replace(run, notes=[*run.notes, *chosen.notes])
+
         if watch:
-            return keep_counting(counter, settings, paths, progress)
-        return conclude(counter, settings, counter.count(found.sources, progress))
+            return keep_counting(counter, paths, finish, progress)
+        return finish(counter.count(found.sources, progress), found.notes)
 
 
-def _threshold(given: float | None, detector: Detector) -> float:
-    if given is None:
-        return detector.model.threshold
-    if not detector.floor <= given < 1:
+def _place_and_write(survey: Survey, counter: Counter, corrections: CorrectionStore) -> Run:
+    store, workers = counter.store, counter.workers
+    boxes = ReviewedBoxes(store, survey.settings, corrections.read())
+    placing = place(survey, boxes, workers.pool.map)
+
+    # A second pass, for the photos whose range the overlap has shown to be far out.
+    if misjudged := [
+        Source(image.name, image.path)
+        for image in survey.images
+        if _is_misjudged(image, placing.scales.get(image.name), workers.detector)
+    ]:
+        again = {image.name: image for image in counter.count(misjudged, scales=placing.scales)}
+        survey = replace(survey, images=[again.get(image.name, image) for image in survey.images])
+        placing = place(survey, boxes, workers.pool.map)
+
+    run = measure(survey, boxes, placing)
+    moved = _set_aside_another_survey(store, survey.images)
+    store.save_survey(survey)
+    run = publish(run, survey, boxes, is_new_count=True)
+    return replace(run, notes=[*moved, *run.notes], newly_examined=counter.newly_examined)
+
+
+def _is_misjudged(image: RunImage, scale: Scale | None, detector: Detector) -> bool:
+    """Whether the photo's own tags gave it a wrong zoom, as over a terrace."""
+    if image.result is None or scale is None or not scale.range or scale.range.source != "overlap":
+        return False
+    if scale.no_count or image.result.zoom is None:
+        return bool(scale.no_count) != (image.result.zoom is None)
+    zoom = known_zoom(scale, detector)
+    return zoom is not None and abs(math.log2(zoom / image.result.zoom)) > _TOLERATED_OCTAVES
+
+
+def _set_aside_another_survey(store: Store, images: Sequence[RunImage]) -> list[str]:
+    """By content, not by path: each flight on a reused card has the names of the one before."""
+    last = store.settings()
+    earlier = _identities(store.images(last.model_sha256)) if last else set()
+    if not earlier or earlier & _identities(images):
+        return []
+    kept = set_aside(store.folder, [*yield_results(store), *RESULTS])
+    forget_derived(store)
+    return [f"The folder held the results of other images: they are now in {kept}."] if kept else []
+
+
+def _identities(images: Sequence[RunImage]) -> set[str]:
+    return {image.result.identity for image in images if image.result}
+
+
+def _settings(
+    inputs: Sequence[Path],
+    folder: Path,
+    chosen: Choices,
+    detector: Detector,
+    threshold: float | None,
+    scale: ScaleOptions,
+) -> RunSettings:
+    model = detector.model
+    if threshold is not None and not detector.floor <= threshold < 1:
         raise UsageError(
             f"--threshold is a score from {detector.floor:g} to under 1 for this model, whose own "
-            f"is {detector.model.threshold:g}; got {given:g}"
+            f"is {model.threshold:g}; got {threshold:g}"
         )
-    return float(given)
+    source = model.name if model.name in SHIPPED else _plain(model.path)
+    return RunSettings(
+        inputs=[_plain(path) for path in inputs],
+        model_name=model.name,
+        model_sha256=model.sha256,
+        model_card=model.card,
+        threshold=model.threshold if threshold is None else float(threshold),
+        scale=scale,
+        plots=chosen.plot_file and _plain(Path(chosen.plot_file)),
+        plot_buffer_m=chosen.plot_buffer_m or 0.0,
+        plot_id=chosen.plot_id,
+        plot_layer=chosen.plot_layer,
+        model_source=source if chosen.model else None,
+        home=_plain(folder),
+    )
 
 
 def _workers(detector: Detector, cluster: str | None) -> Workers:
@@ -101,3 +190,12 @@ def _workers(detector: Detector, cluster: str | None) -> Workers:
     from paddycount.survey.cluster import ClusterWorkers
 
     return ClusterWorkers(detector, cluster)
+
+
+def _plain(path: Path) -> str:
+    """Absolute and with no `..`, as the images' paths are. Links keep their names."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def _text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)

@@ -1,110 +1,134 @@
-"""Putting a run's images on the ground together. Heavy libraries load only if one has a place."""
+"""Putting each flight's images on the ground. Heavy libraries load only if one has a place."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.boxes import Detections
-from paddycount.corrections.marks import corrected
 from paddycount.mapping.scale import Scale
+from paddycount.survey.flights import FlightImages, same_ground, split_into_flights
 from paddycount.survey.previews import PreviewRaster
-from paddycount.survey.records import Result, RunImage, RunSettings
+from paddycount.survey.records import Result, RunImage, Survey
+from paddycount.survey.reviewed import ReviewedBoxes
 from paddycount.survey.store import Store
 from paddycount.tables.ids import some
 
 if TYPE_CHECKING:
-    from paddycount.mapping.flight import Flight
     from paddycount.mapping.ground import Ground
+    from paddycount.mapping.pose import Pose
+
+Map = Callable[..., Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class PlacedFlight:
+    of: FlightImages
+    ground: Ground | None = None
+    scales: Mapping[str, Scale] = field(default_factory=dict)  # of photos with neighbours, by name
+    poses: Mapping[str, Pose] = field(default_factory=dict)
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Placing:
+    flights: list[PlacedFlight]
     scales: dict[str, Scale]  # of every image that was read, by name
-    copy_of: dict[str, str]  # the first name under which the same bytes came
-    ground: Ground | None
-    notes: list[str]
+    copy_of: dict[str, str]  # the original of each image whose bytes came twice
 
 
-def panicles(store: Store, settings: RunSettings, result: Result) -> Detections:
-    """What counts in an image. Every table, layer and picture takes its boxes from here."""
-    found = store.detections(settings.model_sha256, result)
-    return corrected(found, store.corrections.marks(result.identity)).above(settings.threshold)
-
-
-def place(
-    store: Store,
-    settings: RunSettings,
-    entries: Sequence[RunImage],
-    map: Callable[..., Iterable[Any]] = map,
-) -> Placing:
-    originals: dict[str, tuple[RunImage, Result]] = {}
-    copy_of = {}
-    for entry in entries:
-        if entry.result:
-            first, _ = originals.setdefault(entry.result.content, (entry, entry.result))
-            if first is not entry:
-                copy_of[entry.name] = first.name
-    photos = [(entry, result) for entry, result in originals.values() if not result.mosaic]
-    mosaics = {entry.name: result for entry, result in originals.values() if result.mosaic}
-
-    scales: dict[str, Scale] = {}
-    ground, notes = None, []
-    if any(result.camera.position for _, result in photos):
-        flight = _fly(store, settings, photos, map)
-        scales = {e.name: result.over_valid_pixels(flight.scales[e.name]) for e, result in photos}
-        ground, notes = flight.ground, list(flight.notes)
-    of_mosaics = _mosaic_ground(store, settings, mosaics)
-    if of_mosaics and not (ground and of_mosaics.covered.is_empty):
-        ground = of_mosaics
-        if photos:
-            notes = ["The map, the total and the plots come from the mosaics, not from the photos."]
-        unplaced = [n for n, result in mosaics.items() if result.zoom and n not in ground.images]
-        if unplaced and not ground.covered.is_empty:
-            notes.append(f"Left out of the total, with no coordinate system: {some(unplaced)}.")
-
-    for entry, result in originals.values():
-        if entry.name not in scales:
-            scales[entry.name] = result.scale(settings.scale)
+def place(survey: Survey, boxes: ReviewedBoxes, map: Map = map) -> Placing:
+    """Each flight is registered alone. Pass a thread pool's `map` to use more cores."""
+    copy_of = _copies(survey.images)
+    flights = [
+        _place_flight(flight, copy_of, survey, boxes, map)
+        for flight in split_into_flights(survey.images, copy_of)
+    ]
+    scales = {name: scale for flight in flights for name, scale in flight.scales.items()}
+    for image in survey.images:
+        if image.result and image.name not in scales:
+            scales[image.name] = image.result.scale(survey.settings.scale)
     scales |= {copy: scales[original] for copy, original in copy_of.items()}
-    return Placing(scales, copy_of, ground, notes)
+    return Placing(flights, scales, copy_of)
 
 
-def _fly(
-    store: Store,
-    settings: RunSettings,
-    photos: Sequence[tuple[RunImage, Result]],
-    map: Callable[..., Iterable[Any]],
-) -> Flight:
+def _copies(images: Sequence[RunImage]) -> dict[str, str]:
+    """Copying lengthens a name or a path, as in `X - Copy.jpg`, so the shortest is the original."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for image in images:
+        if image.result:
+            alike[image.result.content].append(image.name)
+    for names in alike.values():
+        names.sort(key=lambda name: (len(PurePosixPath(name).name), name.count("/"), name))
+    return {copy: original for original, *copies in alike.values() for copy in copies}
+
+
+def _place_flight(
+    flight: FlightImages, copy_of: Mapping[str, str], survey: Survey, boxes: ReviewedBoxes, map: Map
+) -> PlacedFlight:
+    results = {i.name: i.result for i in flight.images if i.result and i.name not in copy_of}
+    mosaics = {name: result for name, result in results.items() if result.mosaic}
+    photos = {
+        name: replace(result, camera=survey.cameras.get(name, result.camera))
+        for name, result in results.items()
+        if not result.mosaic
+    }
+    placed = PlacedFlight(flight)
+    if any(result.camera.position for result in photos.values()):
+        placed = _register(flight, photos, boxes, map)
+    ground = _mosaic_ground(mosaics, boxes) if mosaics else None
+    if ground is None or (placed.ground and ground.covered.is_empty):
+        return placed
+
+    notes = []
+    if photos:
+        notes.append("The map, the total and the plots come from the mosaics, not from the photos.")
+    unplaced = [
+        name for name, result in mosaics.items() if result.zoom and name not in ground.images
+    ]
+    if unplaced and not ground.covered.is_empty:
+        notes.append(f"Left out of the total, with no coordinate system: {some(unplaced)}.")
+    for one, other in same_ground(flight.images)[:1] if flight.day else ():
+        notes.append(
+            f"{one.name} and {other.name} show the same ground under one date, so only the finer "
+            "or the first counts there. If they are two flights, put each one's date in its name."
+        )
+    return replace(placed, ground=ground, poses={}, notes=notes)
+
+
+def _register(
+    flight: FlightImages, photos: Mapping[str, Result], boxes: ReviewedBoxes, map: Map
+) -> PlacedFlight:
     from paddycount.mapping.flight import FlightPhoto, map_flight
 
     def overview(result: Result) -> PreviewRaster:
         """Enough to match photos by, and far quicker than decoding the file again."""
-        return PreviewRaster(store.previews(settings.model_sha256, result)[0])
+        return PreviewRaster(boxes.store.previews(boxes.model, result)[0])
 
     flown = [
         FlightPhoto(
-            entry.name,
+            name,
             result.camera,
             open=partial(overview, result),
-            panicles=None if result.zoom is None else partial(panicles, store, settings, result),
+            panicles=None if result.zoom is None else partial(boxes.panicles, result),
         )
-        for entry, result in photos
+        for name, result in photos.items()
     ]
-    ties = _StoredTies(store, {entry.name: result.content for entry, result in photos})
-    return map_flight(flown, settings.scale, ties, map)
+    ties = _StoredTies(boxes.store, {name: result.content for name, result in photos.items()})
+    mapped = map_flight(flown, boxes.settings.scale, ties, map)
+    scales = {
+        name: result.over_valid_pixels(mapped.scales[name]) for name, result in photos.items()
+    }
+    return PlacedFlight(flight, mapped.ground, scales, mapped.poses or {}, mapped.notes)
 
 
-def _mosaic_ground(
-    store: Store, settings: RunSettings, mosaics: dict[str, Result]
-) -> Ground | None:
-    if not mosaics:
-        return None
+def _mosaic_ground(mosaics: Mapping[str, Result], boxes: ReviewedBoxes) -> Ground | None:
     from paddycount.imagery.mosaic_extent import MosaicExtent
     from paddycount.mapping.mosaic_ground import mosaic_ground
 
@@ -112,7 +136,7 @@ def _mosaic_ground(
         {
             name: (
                 MosaicExtent(**result.mosaic.extent),
-                None if result.zoom is None else panicles(store, settings, result),
+                None if result.zoom is None else boxes.panicles(result),
             )
             for name, result in mosaics.items()
             if result.mosaic

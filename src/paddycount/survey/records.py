@@ -1,8 +1,11 @@
 """What a survey knows: its settings, and what was found in each image."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paddycount.boxes import Detections
 from paddycount.errors import UsageError
@@ -10,6 +13,9 @@ from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Window
 from paddycount.mapping.scale import Scale, ScaleOptions, coarse_reason, photo_scale
 from paddycount.results.rows import Truth
+
+if TYPE_CHECKING:
+    from paddycount.plots.plot_map import PlotMap
 
 
 @dataclass(frozen=True)
@@ -22,13 +28,14 @@ class RunSettings:
     model_card: dict[str, Any]
     threshold: float
     scale: ScaleOptions
-    plots: str | None = None
+    plots: str | None = None  # the file that they came from; the store holds them
     plot_buffer_m: float = 0.0
     plot_id: str | None = None
     plot_layer: str | None = None
     notes: list[str] = field(default_factory=list)  # on files that were passed over
-    model_source: str | None = None  # the name or the path that loads the model
+    model_source: str | None = None  # the name or the path that was given; None for the default
     truth: Truth | None = None  # of a simulated field
+    home: str | None = None  # where the run's folder was when all these paths were right
 
     def __post_init__(self) -> None:
         if not 0 <= self.plot_buffer_m < 100:
@@ -37,7 +44,7 @@ class RunSettings:
             raise UsageError("--plot-buffer, --plot-id and --plot-layer need --plots")
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "RunSettings":
+    def from_json(stored: dict[str, Any]) -> RunSettings:
         truth = (known := stored.get("truth")) and Truth(**known)
         return replace(RunSettings(**stored), scale=ScaleOptions(**stored["scale"]), truth=truth)
 
@@ -47,7 +54,7 @@ class MosaicFacts:
     gsd_mm: float | None  # None with no CRS
     notes: list[str]
     extent: dict[str, Any] = field(default_factory=dict)  # a MosaicExtent's fields
-    looks: str | None = None  # a digest of its size, place and thumbnail
+    fingerprint: str | None = None  # a digest of its size, place and thumbnail
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class Result:
     @property
     def identity(self) -> str:
         """What corrections are kept under. Unlike `content`, it survives moving a mosaic."""
-        return (self.mosaic and self.mosaic.looks) or self.content
+        return (self.mosaic and self.mosaic.fingerprint) or self.content
 
     def scale(self, options: ScaleOptions) -> Scale:
         """From this image alone, without its neighbours."""
@@ -93,7 +100,7 @@ class Result:
         return vars(self) | {"camera": self.camera.to_json(), "mosaic": mosaic}
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Result":
+    def from_json(stored: dict[str, Any]) -> Result:
         nested: dict[str, Any] = {
             "camera": Camera.from_json(stored["camera"]),
             "mosaic": stored["mosaic"] and MosaicFacts(**stored["mosaic"]),
@@ -125,3 +132,13 @@ class RunImage:
     path: Path
     result: Result | None = None
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """With the corrections and the stored boxes, all that a run's files are made from."""
+
+    settings: RunSettings
+    images: Sequence[RunImage]  # in order of name
+    plots: PlotMap | None = None
+    cameras: Mapping[str, Camera] = field(default_factory=dict)  # by name; they overrule the tags

@@ -1,67 +1,75 @@
-"""Laying the user's corrections over a run, and saying what they changed."""
+"""A run's stored boxes with the user's corrections laid over them."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from paddycount.boxes import Boxes
-from paddycount.corrections.marks import checked_windows, differences
-from paddycount.corrections.store import CORRECTIONS_FILE, CorrectionStore
-from paddycount.corrections.trust import measure_trust
-from paddycount.results.rows import Changes, Review
+import numpy as np
+
+from paddycount.boxes import Detections
+from paddycount.corrections.changes import Changes, Review, changes_in, describe_review
+from paddycount.corrections.marks import centred_in, corrected
+from paddycount.corrections.store import CORRECTIONS_FILE, Corrections
+from paddycount.results.rows import Picture
 from paddycount.survey.records import Result, RunSettings
 from paddycount.survey.store import Store
 from paddycount.wording import quantity
 
 
-def take_up_corrections(store: Store, settings: RunSettings) -> RunSettings:
-    """Read them once, so that all of a run's files agree while a review goes on.
+@dataclass(frozen=True)
+class ReviewedBoxes:
+    """Every table, layer and picture takes its boxes from here.
 
-    Returns the settings with the threshold that was chosen in the review, if one was.
+    The corrections are read once, so that all of a run's files agree while a review goes on.
     """
-    store.corrections = CorrectionStore(store.folder).read()
-    chosen = store.corrections.thresholds.get(settings.model_sha256, settings.threshold)
-    return replace(settings, threshold=chosen)
 
+    store: Store
+    settings: RunSettings
+    corrections: Corrections
 
-def drop_chosen_threshold(store: Store, model: str) -> None:
-    """For a count that is given a threshold of its own."""
-    corrections = CorrectionStore(store.folder)
-    if model in corrections.read().thresholds:
-        corrections.set_threshold(model, None)
+    @property
+    def model(self) -> str:
+        return self.settings.model_sha256
 
+    @property
+    def threshold(self) -> float:
+        """One that was chosen in the review comes before the count's."""
+        return self.corrections.thresholds.get(self.model, self.settings.threshold)
 
-def changes_in(store: Store, settings: RunSettings, result: Result) -> Changes:
-    if not (marks := store.corrections.marks(result.identity)):
+    def found(self, result: Result) -> Detections:
+        """The model's own, down to its floor."""
+        with self.store.opened() as store:
+            return store.detections(self.model, result)
+
+    def panicles(self, result: Result) -> Detections:
+        """What counts in an image."""
+        marks = self.corrections.marks(result.identity)
+        return corrected(self.found(result), marks).above(self.threshold)
+
+    def changes(self, result: Result) -> Changes:
+        if marks := self.corrections.marks(result.identity):
+            return changes_in(self.found(result), marks, self.threshold)
         return Changes(0, 0, 0)
-    found = store.detections(settings.model_sha256, result)
-    return Changes(*differences(found, marks, settings.threshold), len(checked_windows(marks)))
 
+    def pictures(self, result: Result) -> list[Picture]:
+        with self.store.opened() as store:
+            previews = store.previews(self.model, result)
+        boxes, pictures = self.panicles(result).boxes, []
+        for preview in previews:
+            window = preview.window
+            shifted = boxes[centred_in(boxes, window)] - np.array(window[:2] * 2, np.float32)
+            pictures.append(Picture(preview.jpeg, window.size, shifted, preview.caption))
+        return pictures
 
-def describe_review(
-    store: Store, settings: RunSettings, counted: Mapping[str, Result], notes: list[str]
-) -> Review | None:
-    """None if the run has not been reviewed. Adds to `notes`."""
-    corrections, model = store.corrections, settings.model_sha256
-    results = {result.identity: result for result in counted.values()}
-    if strays := [
-        s.name for key, s in corrections.images.items() if s.marks and key not in results
-    ]:
-        notes.append(
-            f"Corrections to {quantity(len(strays), 'image')}, such as {strays[0]}, are not used: "
-            f"those images have changed or are not in this run. They stay in {CORRECTIONS_FILE}."
+    def review(self, counted: Iterable[Result], notes: list[str]) -> Review | None:
+        """None if the run has not been reviewed. Adds to `notes`."""
+        results = {result.identity: result for result in counted}
+        marked = {key: own.name for key, own in self.corrections.images.items() if own.marks}
+        if strays := [name for key, name in marked.items() if key not in results]:
+            notes.append(
+                f"Corrections to {quantity(len(strays), 'image')}, such as {strays[0]}, are not "
+                "used: those images have changed or are not in this run. They stay in "
+                f"{CORRECTIONS_FILE}."
+            )
+        return describe_review(
+            self.corrections, self.model, self.threshold, results, lambda k: self.found(results[k])
         )
-    changes = [
-        changes_in(store, settings, r) for key, r in results.items() if corrections.marks(key)
-    ]
-    if not changes and model not in corrections.thresholds:
-        return None
-
-    def model_boxes(key: str) -> Boxes:
-        return store.detections(model, results[key]).above(settings.threshold).boxes
-
-    return Review(
-        images=len(changes),
-        changes=Changes(*map(sum, zip(Changes(0, 0, 0), *changes, strict=True))),
-        threshold=corrections.thresholds.get(model),
-        trust=measure_trust(corrections, model, results, model_boxes),
-    )

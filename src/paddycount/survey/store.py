@@ -7,7 +7,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -17,25 +17,27 @@ import numpy as np
 
 from paddycount import __version__
 from paddycount.boxes import Detections
-from paddycount.corrections.store import Corrections
 from paddycount.errors import PaddycountError
+from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Window
-from paddycount.survey.records import Finding, Preview, Result, RunImage, RunSettings
+from paddycount.survey.migration import from_format_1
+from paddycount.survey.records import Finding, Preview, Result, RunImage, RunSettings, Survey
+from paddycount.survey.stored_plots import plots_to_json
 
 STORE_FILE = "run.sqlite"
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"pdyc")
 _NOT_COUNTED = 0.0  # stands for a zoom of None in keys
+_SET_VALUE = "REPLACE INTO run VALUES (?, ?)"
 _KEY = "content = ? AND model = ? AND zoom = ?"
 
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE run (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE TABLE entries (name TEXT, path BLOB, content TEXT, zoom REAL, error TEXT);
-CREATE TABLE outputs (name TEXT, digest TEXT);
 CREATE TABLE files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT) WITHOUT ROWID;
 CREATE TABLE results (content TEXT, model TEXT, zoom REAL, facts TEXT, detections BLOB,
-    previews TEXT, jpegs BLOB, PRIMARY KEY (content, model, zoom));
+    previews TEXT, jpegs BLOB, version TEXT, PRIMARY KEY (content, model, zoom));
 CREATE TABLE tiles (content TEXT, model TEXT, zoom REAL, tile TEXT, detections BLOB,
     PRIMARY KEY (content, model, zoom, tile));
 CREATE TABLE ties (first TEXT, second TEXT, points BLOB, PRIMARY KEY (first, second));
@@ -54,7 +56,6 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.corrections = Corrections()  # see `take_up_corrections`
         self._lock = threading.RLock()
         self._is_closed = False
         with self._explaining():
@@ -77,7 +78,6 @@ class Store:
     def opened(self) -> Iterator["Store"]:
         """This store, or a new connection to it once its run is over."""
         with Store(self.folder) if self._is_closed else nullcontext(self) as store:
-            store.corrections = self.corrections
             yield store
 
     # Work that is finished
@@ -88,8 +88,16 @@ class Store:
         return next((row[0] for row in self._rows(query, os.fsencode(path), stamp)), None)
 
     def results(self, model: str, content: str) -> list[Result]:
-        query = "SELECT facts FROM results WHERE content = ? AND model = ? ORDER BY zoom"
-        return [Result.from_json(json.loads(row[0])) for row in self._rows(query, content, model)]
+        """Those of this version alone: another may read tags or cut tiles differently."""
+        query = (
+            "SELECT facts FROM results WHERE (content, model, version) = (?, ?, ?) ORDER BY zoom"
+        )
+        rows = self._rows(query, content, model, __version__)
+        return [Result.from_json(json.loads(row[0])) for row in rows]
+
+    def photo_sizes(self) -> set[str]:
+        """Of the files that have been read, as they open their stamps."""
+        return {stamp.partition(":")[0] for [stamp] in self._rows("SELECT stamp FROM files")}
 
     def save(self, model: str, path: Path, stamp: str, found: Finding | Result) -> Result:
         """Note which image the file holds and, if they are new, keep its results."""
@@ -103,7 +111,8 @@ class Store:
                 previews = [(len(p.jpeg), p.window, p.caption) for p in found.previews]
                 jpegs = b"".join(preview.jpeg for preview in found.previews)
                 row = json.dumps(result.to_json()), _pack(found.detections), json.dumps(previews)
-                db.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, *row, jpegs))
+                query = "REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                db.execute(query, (*key, *row, jpegs, __version__))
                 db.execute(f"DELETE FROM tiles WHERE {_KEY}", key)
         return result
 
@@ -124,6 +133,7 @@ class Store:
 
     def tiles(self, model: str, result: Result) -> dict[str, Detections]:
         """The finished tiles of an unfinished mosaic."""
+        self._forget_unless("version", __version__, "tiles")
         query = f"SELECT tile, detections FROM tiles WHERE {_KEY}"
         return {tile: _unpack(packed) for tile, packed in self._rows(query, *_key(model, result))}
 
@@ -144,10 +154,11 @@ class Store:
     # The run as it stands
 
     def settings(self) -> RunSettings | None:
-        rows = self._rows("SELECT value FROM run WHERE name = 'settings'")
-        return RunSettings.from_json(json.loads(rows[0][0])) if rows else None
+        """None until a first count is finished."""
+        stored = self.value("settings")
+        return None if stored is None else RunSettings.from_json(stored)
 
-    def entries(self, model: str) -> list[RunImage]:
+    def images(self, model: str) -> list[RunImage]:
         query = """SELECT name, path, facts, error FROM entries LEFT JOIN results
             ON (results.content, model, results.zoom) = (entries.content, ?, entries.zoom)
             ORDER BY entries.rowid"""
@@ -158,35 +169,42 @@ class Store:
             for name, path, facts, why in self._rows(query, model)
         ]
 
-    def contents(self) -> set[str]:
-        """The digests of the run's images."""
-        return {row[0] for row in self._rows("SELECT content FROM entries WHERE content NOT NULL")}
+    def cameras(self) -> dict[str, Camera]:
+        return {name: Camera.from_json(c) for name, c in (self.value("cameras") or {}).items()}
 
-    def set_run(self, settings: RunSettings, entries: Sequence[RunImage]) -> None:
-        def row(entry: RunImage) -> tuple[Any, ...]:
-            content, _, zoom = _key("", entry.result) if entry.result else (None, None, None)
-            return entry.name, os.fsencode(entry.path), content, zoom, entry.error
+    def save_survey(self, survey: Survey) -> None:
+        """In one step with it, the counts that were last published stop being current."""
 
+        def row(image: RunImage) -> tuple[Any, ...]:
+            content, _, zoom = _key("", image.result) if image.result else (None, None, None)
+            return image.name, os.fsencode(image.path), content, zoom, image.error
+
+        values = {
+            "settings": asdict(survey.settings),
+            "plots": survey.plots and plots_to_json(survey.plots),
+            "cameras": {name: camera.to_json() for name, camera in survey.cameras.items()},
+            "counts": None,
+        }
         with self._writing() as db:
-            db.execute("REPLACE INTO run VALUES ('settings', ?)", (json.dumps(asdict(settings)),))
+            db.executemany(_SET_VALUE, [(name, json.dumps(v)) for name, v in values.items()])
             db.execute("DELETE FROM entries")
-            db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", map(row, entries))
+            db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", map(row, survey.images))
 
-    def outputs(self) -> set[tuple[str, str]]:
-        """(name, digest) of the files that this run wrote."""
-        return set(self._rows("SELECT name, digest FROM outputs"))
+    def value(self, name: str) -> Any:
+        """What was set under this name, as JSON holds it; None if nothing was."""
+        rows = self._rows("SELECT value FROM run WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
 
-    def set_outputs(self, outputs: set[tuple[str, str]]) -> None:
+    def set_value(self, name: str, value: object) -> None:
         with self._writing() as db:
-            db.execute("DELETE FROM outputs")
-            db.executemany("INSERT INTO outputs VALUES (?, ?)", outputs)
+            db.execute(_SET_VALUE, (name, json.dumps(value)))
 
     def _prepare(self) -> None:
         [[owner]], [[version]] = map(self._rows, ("PRAGMA application_id", "PRAGMA user_version"))
         is_new = not self._rows("SELECT 1 FROM sqlite_master")
-        if not is_new and (owner, version) != (_APPLICATION_ID, STORE_FORMAT):
+        if not is_new and (owner != _APPLICATION_ID or not 1 <= version <= STORE_FORMAT):
             raise StoreError(
-                f"{self.folder / STORE_FILE}: not a store of format {STORE_FORMAT}, which "
+                f"{self.folder / STORE_FILE}: not a store of format 1 to {STORE_FORMAT}, which "
                 f"paddycount {__version__} reads. Choose another folder."
             )
         with self._explaining():
@@ -195,18 +213,15 @@ class Store:
                 "PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
                 + (_SCHEMA if is_new else "")
             )
+            if version == 1:
+                from_format_1(self._db, self.folder)
 
-    def forget_other_versions(self) -> None:
-        """Another version may read tags or cut tiles differently."""
-        self._forget_unless("version", __version__, "run", "results", "tiles")
-
-    def _forget_unless(self, name: str, value: str, *tables: str) -> None:
-        """Empty the tables, unless they were filled while `name` had this value."""
+    def _forget_unless(self, name: str, value: str, table: str) -> None:
+        """Empty the table, unless it was filled while `name` had this value."""
         if not self._rows("SELECT 1 FROM run WHERE name = ? AND value = ?", name, value):
             with self._writing() as db:
-                for table in tables:
-                    db.execute(f"DELETE FROM {table}")
-                db.execute("REPLACE INTO run VALUES (?, ?)", (name, value))
+                db.execute(f"DELETE FROM {table}")
+                db.execute(_SET_VALUE, (name, value))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._explaining():

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from paddycount.survey.results import NOT_READ, Run
+from paddycount.results.flight import Flight
+from paddycount.survey.measuring import NOT_READ, Run
 from paddycount.wording import quantity
 
 _MOST_LISTED = 10
@@ -29,27 +30,14 @@ def summarise(run: Run) -> Iterator[str]:
         example = next(row for row in refused if row.status.startswith(cause))
         yield f"No count for {number:,}, such as {example.image}: {example.status}."
 
-    if run.total is not None:
-        area = "" if run.area_m2 is None else f" on {run.area_m2:,.2f} m²"
-        yield f"Total: {run.total:,} visible panicles{area}."
-    elif counted:
-        ground = run.report.ground
-        yield (ground and ground.no_total) or (
-            "No total: the images have no place on the ground, so they may overlap."
-        )
-    if density := run.density:
-        several = quantity(density.how_many, density.over.removesuffix("s"))
-        over = "that ground" if density.over == "ground" else several
-        best = "" if density.per_m2 is None else f"{density.per_m2:,.1f} "
-        low, high = ("?" if end is None else f"{end:,.1f}" for end in (density.low, density.high))
-        bounds = "" if low == high else f"({low} to {high}) "
-        yield f"Density: {best}{bounds}visible panicles per m², over {over}."
+    for flight in run.flights:
+        if len(run.flights) == 1:
+            yield from _figures(flight)
+        else:
+            yield f"Flight {flight.name}, {quantity(len(flight.images), 'image')}:"
+            yield from (f"  {line}" for line in _figures(flight))
     if run.report.scale_advice:
         yield run.report.scale_advice
-    if run.plots:
-        lacking = Counter(plot.status for plot in run.plots if plot.density_per_m2 is None)
-        yield f"Plots: {len(run.plots) - lacking.total():,} of {len(run.plots):,} have a density."
-        yield from (f"  {number:,}: {status}" for status, number in lacking.most_common(3))
     if review := run.report.review:
         added, removed, checked = review.changes
         chosen = f", threshold {review.threshold:.2f}" if review.threshold else ""
@@ -57,3 +45,25 @@ def summarise(run: Run) -> Iterator[str]:
     if doubted := sum(bool(row.warnings) for row in counted):
         yield f"Warnings on {quantity(doubted, 'counted image')}: see the report."
     yield from run.notes
+
+
+def _figures(flight: Flight) -> Iterator[str]:
+    figures, plots = flight.figures, flight.plots
+    if figures.total is not None:
+        area = "" if figures.area_m2 is None else f" on {figures.area_m2:,.2f} m²"
+        yield f"Total: {figures.total:,} visible panicles{area}."
+    elif figures.counts:
+        yield (flight.ground and flight.ground.no_total) or (
+            "No total: the images have no place on the ground, so they may overlap."
+        )
+    if density := figures.density:
+        several = quantity(density.how_many, density.over.removesuffix("s"))
+        over = "that ground" if density.over == "ground" else several
+        best = "" if density.per_m2 is None else f"{density.per_m2:,.1f} "
+        low, high = ("?" if end is None else f"{end:,.1f}" for end in (density.low, density.high))
+        bounds = "" if low == high else f"({low} to {high}) "
+        yield f"Density: {best}{bounds}visible panicles per m², over {over}."
+    if plots:
+        lacking = Counter(plot.status for plot in plots if plot.density_per_m2 is None)
+        yield f"Plots: {len(plots) - lacking.total():,} of {len(plots):,} have a density."
+        yield from (f"  {number:,}: {status}" for status, number in lacking.most_common(3))

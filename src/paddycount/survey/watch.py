@@ -1,17 +1,18 @@
 """Counting photos as they land in a folder."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from paddycount.errors import InputError
+from paddycount.folders import FileInUseError
 from paddycount.imagery.discover import Source, file_stamp
 from paddycount.survey.counting import Counter, Progress
-from paddycount.survey.records import RunImage, RunSettings
-from paddycount.survey.results import Run
-from paddycount.survey.session import conclude, find_images
+from paddycount.survey.folder import find_images
+from paddycount.survey.measuring import Run
+from paddycount.survey.records import RunImage
 
 POLL_S = 0.5
 # Writing the tables grows with the run, so it is spaced out to this share of the time.
@@ -21,43 +22,54 @@ Sighting = tuple[Source, str]  # a file, and its stamp then
 
 
 def keep_counting(
-    counter: Counter, settings: RunSettings, inputs: Sequence[Path], progress: Progress | None
+    counter: Counter,
+    inputs: Sequence[Path],
+    finish: Callable[[Sequence[RunImage], list[str]], Run],
+    progress: Progress | None,
 ) -> Run:
     """Until Ctrl-C. A file is read once it has stayed the same from one look to the next.
 
     A writer that stalls for longer leaves a truncated file, which is refused and, like any file,
     read again when it changes. So failures are listed only at the end.
+    `finish` writes the results of some images, with notes on the files that were passed over.
     """
-    entries: dict[Sighting, RunImage] = {}
+    images: dict[Sighting, RunImage] = {}
     seen: list[Sighting] = []
     written: list[RunImage] = []
-    write_after = 0.0
+    notes: list[str] = []
+    write_after, is_held_up = 0.0, False
 
     def current() -> list[RunImage]:
-        return [entries[sighting] for sighting in seen if sighting in entries]
+        return [images[sighting] for sighting in seen if sighting in images]
 
     with suppress(KeyboardInterrupt):
         while True:
             found = find_images(inputs, counter.store.folder)
-            settings = replace(settings, notes=found.notes)
+            notes = found.notes
             before, seen = set(seen), _sightings(found.sources)
             next_look = time.monotonic() + POLL_S
-            still = [s for s in seen if s in before and s not in entries]
+            still = [s for s in seen if s in before and s not in images]
             # In batches, so that Ctrl-C in a long backlog leaves tables of what was done.
             for start in range(0, len(still), batch := 4 * counter.workers.capacity()):
                 sightings = still[start : start + batch]
                 counted = counter.count([source for source, _ in sightings])
-                entries.update(zip(sightings, counted, strict=True))
+                images.update(zip(sightings, counted, strict=True))
                 if progress:
                     progress(len(current()), len(seen))
-            whole = [entry for entry in current() if entry.result]
+            whole = [image for image in current() if image.result]
             if whole and whole != written and (started := time.monotonic()) >= write_after:
-                conclude(counter, settings, written := whole)
+                try:
+                    finish(whole, notes)
+                    written, is_held_up = whole, False
+                except FileInUseError as error:
+                    if not is_held_up:
+                        logging.getLogger(__name__).warning("%s Counting goes on.", error)
+                    is_held_up = True
                 write_after = started + (time.monotonic() - started) / _WRITING_SHARE
             time.sleep(max(0, next_look - time.monotonic()))
     if not current():
         raise InputError("Stopped before any photo was read.")
-    return conclude(counter, settings, current())
+    return finish(current(), notes)
 
 
 def _sightings(sources: Sequence[Source]) -> list[Sighting]:

@@ -1,4 +1,4 @@
-"""The workers: one thread for each core, and a detector that stays loaded between runs."""
+"""The local workers: a thread for each core, and a detector that stays loaded between runs."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence

@@ -1,0 +1,168 @@
+"""From placed images to a run's rows and figures. Nothing here runs the network or writes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from paddycount.boxes import Detections
+from paddycount.errors import UsageError
+from paddycount.mapping.scale import STEEPEST_TILT_DEG
+from paddycount.report.content import Report
+from paddycount.results.figures import Density
+from paddycount.results.flight import Flight
+from paddycount.results.rows import ImageRow
+from paddycount.survey.placing import Placing
+from paddycount.survey.previews import BLURRED_BELOW
+from paddycount.survey.records import Result, RunImage, Survey
+from paddycount.survey.reviewed import ReviewedBoxes
+
+if TYPE_CHECKING:
+    from paddycount.plots.counts import PlotCount
+
+NOT_READ = "not read: "  # how the status of a faulty input starts
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a count found. Whatever is unknown is None.
+
+    Flights are never blended: where there are several, `total`, `area_m2` and `density` are None,
+    and each flight's `figures` has its own.
+    """
+
+    out: Path
+    flights: Sequence[Flight] = field(repr=False)
+    images: Sequence[ImageRow]  # the rows of counts.csv
+    plots: Sequence[PlotCount]  # the rows of plots.csv
+    total: int | None  # each panicle once; None where images may overlap
+    area_m2: float | None  # the ground on which `total` was counted
+    density: Density | None  # over the plots, or else that ground, or else the images
+    errors: Sequence[str]  # inputs that could not be read or used
+    notes: Sequence[str]
+    report: Report = field(repr=False)
+    newly_examined: int = 0  # images that were not in the store yet
+    _boxes: Callable[[str], Detections] = field(repr=False, compare=False, kw_only=True)
+
+    def detections(self, image: str) -> Detections:
+        """The boxes that were counted in an image, in its upright, full-size pixels.
+
+        Args:
+            image: Its name, as in counts.csv.
+        """
+        return self._boxes(image)
+
+
+def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
+    settings, folder = survey.settings, boxes.store.folder
+    counted = {
+        image.name: image.result
+        for image in survey.images
+        if image.result and image.result.zoom and not placing.scales[image.name].no_count
+    }
+    errors = [f"{image.name}: {image.error}" for image in survey.images if image.error]
+    notes = [*settings.notes, *(survey.plots.notes if survey.plots else ())]
+    if copies := len(placing.copy_of):
+        some = "An exact copy of a photo adds" if copies == 1 else f"{copies:,} exact copies add"
+        notes.append(f"{some} to no total.")
+
+    flights = []
+    flight_notes = [list(flight.notes) for flight in placing.flights]
+    plots, fault = _plots_by_flight(survey, placing, flight_notes)
+    for placed, own_plots, own_notes in zip(placing.flights, plots, flight_notes, strict=True):
+        name, day, images = placed.of
+        rows = [_row(image, name, boxes, placing, image.name in counted) for image in images]
+        flights.append(Flight(name, day, rows, placed.ground, own_plots, placed.poses))
+        notes += [f"{name}: {note}" if len(placing.flights) > 1 else note for note in own_notes]
+    if fault:
+        errors.append(f"{settings.plots}: {fault}")
+        notes.append(f"No plots: {errors[-1]}")
+
+    advice = Counter(scale.no_area for name in counted if (scale := placing.scales[name]).no_area)
+    review = boxes.review(counted.values(), notes)
+    report = Report(
+        title=folder.resolve().name,
+        flights=flights,
+        model_name=settings.model_name,
+        model_card=settings.model_card,
+        notes=tuple(notes),
+        scale_advice=" ".join(str(reason) for reason, _ in advice.most_common(3)),
+        truth=settings.truth,
+        review=review,
+    )
+    only = flights[0].figures if len(flights) == 1 else None
+    return Run(
+        folder,
+        flights,
+        report.images,
+        report.plots,
+        only.total if only else None,
+        only.area_m2 if only else None,
+        only.density if only else None,
+        errors,
+        notes,
+        report,
+        _boxes=partial(_panicles_in, boxes, counted),
+    )
+
+
+def _plots_by_flight(
+    survey: Survey, placing: Placing, notes: list[list[str]]
+) -> tuple[list[list[PlotCount]], str | None]:
+    """Where no flight has any of the plots, there are no rows, and the reason."""
+    none: list[list[PlotCount]] = [[] for _ in placing.flights]
+    if survey.plots is None:
+        return none, None
+    from paddycount.survey.plot_counts import count_flight_plots
+
+    by_flight, faults = [], []
+    for flight, own_notes in zip(placing.flights, notes, strict=True):
+        rows, fault = count_flight_plots(survey.plots, flight, survey.settings, own_notes)
+        # Pictures with neither a date nor a place are strays, and no flight of the trial.
+        is_stray = fault and not flight.of.day and all(i.result for i in flight.of.images)
+        by_flight.append([] if is_stray and flight.ground is None else rows)
+        faults.append(fault)
+    return (none, faults[0]) if all(faults) else (by_flight, None)
+
+
+def _panicles_in(boxes: ReviewedBoxes, counted: dict[str, Result], image: str) -> Detections:
+    if image not in counted:
+        raise UsageError(f"{image}: not among the images that were counted")
+    return boxes.panicles(counted[image])
+
+
+def _row(
+    image: RunImage, flight: str, boxes: ReviewedBoxes, placing: Placing, is_counted: bool
+) -> ImageRow:
+    if (result := image.result) is None:
+        return ImageRow(image.name, status=f"{NOT_READ}{image.error}", flight=flight)
+    scale, camera = placing.scales[image.name], result.camera
+    count = len(boxes.panicles(result)) if is_counted else None
+    density, low, high = (None, None, None) if count is None else scale.densities(count)
+    warnings = [*scale.notes, *(result.mosaic.notes if result.mosaic else ())]
+    if result.sharpness is not None and result.sharpness < BLURRED_BELOW:
+        warnings.append("Blurred: panicles may be missed.")
+    if camera.tilt_deg > STEEPEST_TILT_DEG:
+        warnings.append("Oblique: the camera was not pointing down.")
+    if result.mosaic and result.mosaic.gsd_mm and boxes.settings.scale.gsd_mm:
+        warnings.append("Its own georeference gives the scale, not --gsd.")
+    return ImageRow(
+        image=image.name,
+        count=count,
+        area_m2=scale.area_m2,
+        density_per_m2=density,
+        density_low=low,
+        density_high=high,
+        scale_source=scale.source,
+        status="ok" if is_counted else scale.no_count or "too coarse",
+        taken=camera.taken_at.isoformat() if camera.taken_at else None,
+        copy_of=placing.copy_of.get(image.name),
+        warnings=tuple(warnings),
+        pictures=partial(boxes.pictures, result),
+        flight=flight,
+        **(boxes.changes(result)._asdict() if is_counted else {}),
+    )

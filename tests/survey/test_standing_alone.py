@@ -1,0 +1,139 @@
+"""A run keeps its plots and its model, finds its images, and leaves no table behind another."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from survey.dots import dots, read_table, save_dots, save_mosaic, tables
+from survey.trials import write_plots
+
+import paddycount
+from paddycount.corrections.marks import Mark
+from paddycount.corrections.store import Grid
+from paddycount.folders import locked
+from paddycount.review.counted import CountedRun
+from paddycount.review.jobs import count_again
+from paddycount.review.pixels import open_image
+from paddycount.review.publisher import Publisher
+from paddycount.survey.derived import open_counts
+from paddycount.survey.own_model import find_model
+from paddycount.survey.results import rewrite
+
+pytestmark = pytest.mark.usefixtures("detector")
+
+
+@pytest.fixture
+def trial(tmp_path):
+    """A folder with a mosaic, a photo, a plot of 100 dots on 0.64 m², and their run."""
+    folder = tmp_path / "trial"
+    save_dots(folder / "images/a.jpg", 3)
+    save_mosaic(folder / "images/m.tif", dots(200, 800, 400))
+    plots = write_plots(folder / "p.geojson", a=(0, 0, 0.8, 0.8))
+    paddycount.count(folder / "images", folder / "run", plots=plots, plot_id="tag")
+    return folder
+
+
+def add_panicles(run, count):
+    """As a review does, which is then killed before it writes the tables."""
+    counted = CountedRun(run)
+    [image] = (image for image in counted.images.values() if image.name == "m.tif")
+    added = [Mark("added", (35, 35 + 40 * n, 45, 45 + 40 * n)) for n in range(count)]
+    counted.store.change(image.key, image.name, Grid(1, 1), lambda _: added)
+
+
+def column(table, name):
+    return [float(row[name]) for row in read_table(table)]
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+def test_a_moved_or_copied_run_finds_its_images_and_keeps_its_plots(trial, tmp_path, move):
+    (trial / "p.geojson").unlink()
+    run = Path(move(trial, tmp_path / "disk" / "other")) / "run"
+    for image in CountedRun(run).images.values():
+        assert image.path.parent == run.parent / "images"
+        assert open_image(image).size == image.size
+    add_panicles(run, 1)
+    Publisher(run).catch_up()
+    assert column(run / "plots.csv", "count") == [101]
+    count_again(run, "other", lambda share: None)
+    assert (column(run / "plots.csv", "count"), list(run.glob("kept-*"))) == ([101], [])
+
+
+def test_a_run_that_moves_alone_finds_its_images_where_they_were(trial, tmp_path):
+    run = Path(shutil.move(trial / "run", tmp_path / "elsewhere"))
+    assert {image.path.parent for image in CountedRun(run).images.values()} == {trial / "images"}
+
+
+def test_a_recount_keeps_the_plots_and_says_so_until_told_otherwise(command, trial):
+    run = trial / "run"
+    paddycount.count(trial / "images", run, plot_buffer=0.08)
+    (trial / "p.geojson").unlink()
+    shutil.move(trial / "images", trial / "renamed")
+    status, printed = command(trial / "renamed", "--out", run)
+    assert (status, "Kept this run's 1 plot" in printed) == (0, True)
+    assert column(run / "plots.csv", "count") == [64]
+    assert command(trial / "renamed", "--out", run, "--plots", "none")[0] == 0
+    assert not (run / "plots.csv").exists()
+
+
+def test_rewrite_alone_takes_up_an_edited_plot_file(trial):
+    write_plots(trial / "p.geojson", a=(0, 0, 0.4, 0.8))
+    add_panicles(trial / "run", 1)
+    assert open_counts(trial / "run").flights[0].plots[0].count == 101
+    assert rewrite(trial / "run").plots[0].count == 51
+
+
+def test_a_recount_keeps_the_model_of_the_same_survey_alone(card, out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "adapted").write_text("adapted")
+    (tmp_path / "adapted.safetensors").write_text("weights")
+    paddycount.count(card, out, model="adapted")
+    (tmp_path / "adapted").unlink()
+    out, card = out.rename(tmp_path / "renamed"), card.rename(tmp_path / "photos")
+
+    kept = Path(find_model(out, CountedRun(out).settings))
+    assert (kept.is_relative_to(out), kept.with_suffix(".safetensors").read_text()) == (
+        True,
+        "weights",
+    )
+    run = paddycount.count(card, out)
+    assert (run.report.model_name, run.newly_examined) == ("adapted", 0)
+    assert "Kept this run's model" in run.notes[-1]
+    run = paddycount.count(save_dots(tmp_path / "other.jpg", 2), out)
+    assert (run.report.model_name, "not kept" in run.notes[-1]) == ("dots", True)
+
+
+def test_an_upgrade_that_is_stopped_leaves_the_run_whole(trial, monkeypatch):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("paddycount.survey.store.__version__", "99")
+    with pytest.raises(KeyboardInterrupt):
+        paddycount.count(trial / "images", trial / "run", progress=stop)
+    assert rewrite(trial / "run").plots[0].count == 100
+
+
+def test_counts_are_current_while_another_command_holds_the_folder(trial):
+    add_panicles(trial / "run", 2)
+    with locked(trial / "run"):
+        counts = open_counts(trial / "run")
+    assert counts.flights[0].plots[0].count == 102
+    assert counts == open_counts(trial / "run")
+
+
+def test_a_table_that_is_open_in_excel_leaves_the_old_results_whole(command, trial, monkeypatch):
+    def replace(source, target, replace=os.replace):
+        if Path(target) == run / "plots.csv":
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
+
+    run = trial / "run"
+    before = tables(run), json.loads((run / "run.json").read_text())
+    with monkeypatch.context() as excel:
+        excel.setattr(os, "replace", replace)
+        status, printed = command(trial / "images", "--out", run, "--threshold", 0.99)
+    assert (status, "close plots.csv" in printed) == (1, True)
+    assert (tables(run), json.loads((run / "run.json").read_text())) == before
+    assert open_counts(run).flights[0].plots[0].count == column(run / "plots.csv", "count")[0] == 0
