@@ -13,7 +13,8 @@ from paddycount.datasets.augment import Augmentation, Sample, as_a_camera_saves,
 from paddycount.detect.zoom import GAUGE_GSD_MM, GAUGE_PATCH_PX
 from paddycount.imagery.raster import Size, resize
 from paddycount.nn.gauge import Gauge
-from paddycount.training.optimiser import build_optimiser, has_fast_bfloat16, rate_share
+from paddycount.precision import has_fast_bfloat16
+from paddycount.training.optimiser import build_optimiser, rate_share
 from paddycount.training.recipe import Recipe
 
 BATCH = 48

@@ -13,7 +13,7 @@ import torch
 from paddycount.datasets.super_resolution import Upscaler
 from paddycount.errors import InputError, UsageError
 from paddycount.imagery.raster import Pixels
-from paddycount.training.optimiser import has_fast_bfloat16
+from paddycount.precision import has_fast_bfloat16
 
 DOWNLOAD = "download"
 URL = "https://github.com/xinntao/Real-ESRGAN/releases/download/v0.1.0/RealESRGAN_x4plus.pth"

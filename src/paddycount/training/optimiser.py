@@ -6,13 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from paddycount.precision import has_fast_bfloat16
 from paddycount.training.recipe import Recipe
-
-
-def has_fast_bfloat16() -> bool:
-    if torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
