@@ -1,8 +1,12 @@
 """Running a Learner: devices, checkpoints, resuming, progress and curves."""
 
+import io
 import logging
+import os
+import signal
 import time
 import warnings
+import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,11 +15,14 @@ from typing import Any
 
 import lightning
 import torch
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
+from paddycount.files import replacing
 from paddycount.nn.network import Network
+from paddycount.precision import has_fast_bfloat16
 from paddycount.training.batches import Source
 from paddycount.training.learner import Learner
-from paddycount.training.optimiser import has_fast_bfloat16
 from paddycount.training.recipe import Budget, Recipe
 
 CHECKPOINT_SECONDS = 20
@@ -23,6 +30,20 @@ CURVE_POINTS = 20
 Row = dict[str, float]
 Validate = Callable[[Network], Row]
 Progress = Callable[[float, Row], None]  # the share of the budget spent, and the latest curve row
+
+
+class WholeCheckpoints(TorchCheckpointIO):
+    """Lightning writes to the temporary folder first, and from another disk its move is a copy."""
+
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
+    ) -> None:
+        # In memory first: PyTorch turns a Ctrl-C or a full disk in mid-write into RuntimeError.
+        torch.save(checkpoint, saved := io.BytesIO())
+        with replacing(Path(path)) as partial, partial.open("wb") as file:
+            file.write(saved.getbuffer())
+            file.flush()
+            os.fsync(file.fileno())
 
 
 class Monitor(lightning.Callback):
@@ -74,7 +95,7 @@ class Monitor(lightning.Callback):
         self.curves.append(row)
 
     def save(self, trainer: lightning.Trainer) -> None:
-        trainer.save_checkpoint(self.checkpoint)  # Lightning writes it atomically
+        trainer.save_checkpoint(self.checkpoint)
         self.saved_at = time.monotonic()
 
 
@@ -105,14 +126,28 @@ def fit(
             accumulate_grad_batches=recipe.accumulate,
             gradient_clip_val=10 if recipe.optimiser == "sgd" else None,
             callbacks=[monitor],
+            plugins=[WholeCheckpoints()],
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        trainer.fit(
-            learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True
-        )
+        # A checkpoint is a zip, whose index comes last: a copy that was cut short has none.
+        _run(trainer, learner, checkpoint if zipfile.is_zipfile(checkpoint) else None)
     if not trainer.is_global_zero:
         raise SystemExit  # Lightning started this process; the first one writes the model
     return learner.average.cpu().eval(), monitor.curves
+
+
+def _run(trainer: lightning.Trainer, learner: Learner, checkpoint: Path | None) -> None:
+    """Lightning turns Ctrl-C into exit status 1 and ignores it thereafter, and SIGTERM into 0."""
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
+    try:
+        trainer.fit(learner, ckpt_path=checkpoint, weights_only=True)
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, on_ctrl_c)
+        raise KeyboardInterrupt from None

@@ -1,0 +1,73 @@
+"""A training run that is stopped, at any moment, says so and goes on."""
+
+import os
+import signal
+import tempfile
+
+import numpy as np
+import pytest
+import torch
+
+from paddycount.datasets.augment import Sample
+from paddycount.nn.network import build_network
+from paddycount.training import fitting
+from paddycount.training.batches import Source
+from paddycount.training.recipe import Budget, Recipe
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch):
+    """Four steps, each saved. Gives the share of the budget spent after each that it took."""
+    monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+    sources = [Source([Sample(np.zeros((64, 64, 3), np.uint8), np.float32([[9, 9, 30, 30]]))])]
+
+    def run(halfway=lambda: None):
+        steps = []
+
+        def progress(spent, row):
+            steps.append(spent)
+            if spent == 0.5:
+                halfway()
+
+        job = build_network("swift"), sources, Recipe(crop_px=64, batch=2), Budget(4)
+        fitting.fit(*job, tmp_path / "checkpoint.ckpt", progress=progress)
+        return steps
+
+    return run
+
+
+def press_ctrl_c(*_):
+    raise KeyboardInterrupt
+
+
+def test_ctrl_c_stays_ctrl_c_and_works_again(fit):
+    handler = signal.getsignal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        fit(press_ctrl_c)
+    assert signal.getsignal(signal.SIGINT) is handler
+    assert fit() == [0.5, 0.75, 1]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Lightning leaves SIGTERM alone on Windows")
+def test_a_terminated_run_does_not_pass_for_finished(fit):
+    handler = signal.getsignal(signal.SIGTERM)
+    with pytest.raises(SystemExit) as stop:
+        fit(lambda: signal.raise_signal(signal.SIGTERM))
+    signal.signal(signal.SIGTERM, handler)
+    assert stop.value.code == 143
+
+
+def test_a_stop_in_mid_save_leaves_the_checkpoint_before_it(fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "mkstemp", lambda *_, **__: pytest.fail("saved by way of /tmp"))
+    with monkeypatch.context() as patches, pytest.raises(KeyboardInterrupt):
+        fit(lambda: patches.setattr(os, "fsync", press_ctrl_c))
+    assert [path.name for path in tmp_path.iterdir()] == ["checkpoint.ckpt"]
+    assert torch.load(tmp_path / "checkpoint.ckpt")["global_step"] == 1
+    assert fit() == [0.5, 0.75, 1]
+
+
+def test_a_checkpoint_that_was_cut_short_is_begun_again(fit, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        fit(press_ctrl_c)
+    os.truncate(tmp_path / "checkpoint.ckpt", 100_000)
+    assert fit() == [0.25, 0.5, 0.75, 1]
