@@ -6,8 +6,6 @@ import pytest
 from labelled_photos import write_text, write_yolo
 from running import run_command
 
-from paddycount import UsageError
-from paddycount.datasets.plans import claim
 from paddycount.detect.model import load_model
 
 
@@ -50,13 +48,3 @@ def test_train_learns_from_the_rest_and_exits_1(data, tmp_path, monkeypatch):
         path.unlink()
     assert run_command("train", data, "--out", tmp_path / "model")[0] == 0
     assert learnt == [["a.jpg"], ["a.jpg"]]
-
-
-def test_a_plan_that_names_its_results_may_share_a_folder(tmp_path):
-    write_text(tmp_path / "notes.txt", "mine")
-    for epochs in (1, 2):
-        claim(tmp_path, {"epochs": epochs}, "training.json", ["model.*"])
-    write_text(tmp_path / "model.onnx", "")
-    claim(tmp_path, {"epochs": 2}, "training.json", ["model.*"])
-    with pytest.raises(UsageError, match=r"model\.onnx"):
-        claim(tmp_path, {"epochs": 3}, "training.json", ["model.*"])

@@ -58,8 +58,12 @@ def studio(value, image="/data/upload/3/0a1b2c3d-a.jpg"):
 CORNER = TURNED.exterior.coords[3]  # was the top left
 PERCENT = {"x": 10, "y": 10, "width": 20, "height": 30, "rectanglelabels": ["ear"]}
 PERCENT_TURNED = {"x": CORNER[0] / 2, "y": CORNER[1], "width": 20, "height": 20, "rotation": 30}
+MASK = {"bbox": [20, 10, 40, 30], "iscrowd": 1, "segmentation": {"counts": [], "size": [100, 200]}}
+CORNERS = "xmin,ymin,xmax,ymax"
 CASES = [
-    ("json", coco({"bbox": [20, 10, 40, 30]}, {"bbox": [0, 0, 9, 9], "iscrowd": 1}), BOX),
+    ("json", coco({"bbox": [20, 10, 40, 30]}), BOX),
+    ("json", coco(MASK), BOX),
+    ("json", coco(MASK | {"attributes": {}}, {"bbox": [20, 10, 40, 30]}), BOX),
     ("json", coco({"segmentation": [[20, 10, 30, 10, 30, 20], [50, 30, 60, 30, 60, 40]]}), BOX),
     ("json", coco({"bbox": [10, 5, 20, 15]}, size=(100, 50)), BOX),
     ("json", coco({"bbox": [100, 50, 40, 20, -30]}), TURNED.bounds),
@@ -73,7 +77,7 @@ CASES = [
     ("json", labelme("circle", [[50, 50], [53, 54]]), [45, 45, 55, 55]),
     ("xml", cvat('<box xtl="20" ytl="10" xbr="60" ybr="40"/>'), BOX),
     ("xml", cvat('<box xtl="80" ytl="40" xbr="120" ybr="60" rotation="30"/>'), TURNED.bounds),
-    ("xml", cvat('<polygon points="20,10;60,20;30,40"/><points points="5,5"/>'), BOX),
+    ("xml", cvat('<polygon points="20,10;60,20;30,40"/><points points="30,20"/>'), BOX),
     ("xml", cvat('<ellipse cx="40" cy="25" rx="15" ry="20" rotation="90"/>'), BOX),
     ("xml", cvat('<mask left="20" top="10" width="40" height="30" rle="0, 1200"/>'), BOX),
     ("json", studio(PERCENT), BOX),
@@ -82,6 +86,13 @@ CASES = [
     ("json", studio({"points": [[10, 10], [30, 20], [15, 40]], "polygonlabels": ["ear"]}), BOX),
     ("json", json.dumps([{"image": "a.jpg", "annotation_id": 1, "label": [PERCENT]}]), BOX),
     ("csv", "filename;class;xmin;ymin;xmax;ymax\na.jpg;ear;20,0;10;60;40\n", BOX),
+    ("csv", f"filename,width,height,{CORNERS}\na.jpg,400,200,40,20,120,80\n", BOX),
+    ("csv", f"image,Image Width,Image Height,{CORNERS}\na.jpg,100,50,10,5,30,20\n", BOX),
+    ("csv", f"image,{CORNERS},width,height\na.jpg,20,10,60,40,40,30\n", BOX),  # the box's own
+    ("csv", "image,x_min,y_min,x_max,y_max\na.jpg,0.1,0.1,0.3,0.4\n", BOX),
+    ("csv", f"image,label,{CORNERS}\na.jpg,,20,10,60,40\na.jpg,ear,20,10,60,40\n", BOX),
+    ("csv", 'image_path,geometry\na.jpg,"POLYGON ((60 10, 60 40, 20 40, 20 10, 60 10))"\n', BOX),
+    ("csv", 'WKT,id\n"MULTIPOLYGON (((20 -10,60 -20,30 -40,20 -10)))",1\n', BOX),  # from QGIS
 ]
 
 
@@ -110,6 +121,25 @@ def test_labels_agree_with_the_image_as_viewers_show_it(tmp_path, orientation):
     for text in texts:
         (image,) = read_dataset(write_text(tmp_path / "a.json", text)).split("all")
         np.testing.assert_allclose(image.boxes, [[left, top, right, bottom]], atol=1e-3)
+    sideways = f"filename,width,height,{CORNERS}\na.jpg,400,200,40,20,120,80\n"
+    for name, text in (
+        {"a.csv": sideways, "a.json": studio(PERCENT)}.items() if orientation > 4 else ()
+    ):
+        (image,) = read_dataset(write_text(tmp_path / name, text)).split("all")
+        np.testing.assert_allclose(image.boxes, [[left, top, right, bottom]], atol=1e-3)
+
+
+@pytest.mark.parametrize("unopened", [{"annotation_id": None}, {"annotation_id": ""}, {}])
+def test_a_task_that_nobody_opened_is_not_an_image_with_no_panicle(tmp_path, unopened):
+    for name in "abc":
+        write_photo(tmp_path / f"{name}.jpg")
+    tasks = [
+        {"image": "a.jpg", **unopened},
+        {"image": "b.jpg", "annotation_id": 1, "label": [PERCENT]},
+        {"image": "c.jpg", "annotation_id": 2},
+    ]
+    images = read_dataset(write_text(tmp_path / "min.json", json.dumps(tasks))).split("all")
+    assert [(image.path.stem, len(image.boxes)) for image in images] == [("b", 1), ("c", 0)]
 
 
 def test_splits_come_from_file_names_and_namesakes_stay_apart(tmp_path):
@@ -149,7 +179,23 @@ def test_voc_image_sets_give_the_splits(tmp_path):
         ("json", coco()[:-9], "line 1"),
         ("json", '{"images": 3, "annotations": []}', "not laid out"),
         ("json", "[1]", "not labels in"),
-        ("json", labelme("point", [[5, 5]]), "no panicle in them has an outline"),
+        ("json", labelme("point", [[5, 5]]), "no outline, only a point"),
+        # Kept with its one box, each of these would teach another panicle as background.
+        ("json", coco({"bbox": [90, 50, 9, 9]}, MASK), "no outline, only a crowd"),
+        ("xml", cvat('<polygon points="2,1;6,2;3,4"/><polyline points="3,2;9,9"/>'), "a polyline"),
+        (
+            "json",
+            json.dumps([{"image": "a.jpg", "annotation_id": 1, "l": [PERCENT, {"rle": []}]}]),
+            "a brush mask",
+        ),
+        ("json", studio(PERCENT).replace("200", "100"), "labels are for 100 × 100 px"),
+        ("csv", f"image,width,height,{CORNERS}\na.jpg,90,90,1,1,9,9", "labels are for 90 × 90 px"),
+        (
+            "csv",
+            f"image,width,height,{CORNERS}\na.jpg,80,40,1,1,9,9\na.jpg,60,30,2,2,9,9",
+            "two sizes",
+        ),
+        ("csv", "image,geometry\na.jpg,1 1 9 9", "line 2.*not WKT"),
         ("xml", voc(tags(bndbox=tags(xmin=1))), "lacks 'ymin'"),
         ("xml", "<annotations><track/></annotations>", "CVAT for images"),
         ("xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "Forbidden"),
@@ -179,10 +225,13 @@ def test_real_files(shared_data, tmp_path):
     assert boxes("OSBS_029.xml")[0].tolist() == boxes("OSBS_029.csv")[0].tolist()
     assert boxes("terrain1_coco.json")[0][0].tolist() == [491, 1035, 644, 1217]
     assert boxes("primitives.json", "rectangle")[0].tolist()[1] == [391, 33, 542, 135]
-    for name in ("001.png", "002.png", "003.png", "004.png", "image1.png", "image2.png"):
+    for name in ("001.png", "002.png", "003.png", "004.png"):
         write_photo(tmp_path / name, (160, 100))
     assert sum(map(len, boxes("cvat.xml", "Robot", "Person", images=tmp_path))) == 5
+    for name in ("image1.png", "image2.png"):
+        write_photo(tmp_path / name, (100, 100))
     assert list(map(len, boxes("label-studio.json", "white", images=tmp_path))) == [1, 2]
+    write_photo(tmp_path / "image2.png", (160, 106))
     assert boxes("label-studio-polygons.json", images=tmp_path)[0][0, 0] == pytest.approx(96)
     with pytest.raises(UsageError, match="several formats"):
         read_dataset(folder)

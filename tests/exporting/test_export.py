@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from labelled_photos import write_text
 
 import paddycount
 from paddycount.detect.model import load_model
@@ -31,12 +32,17 @@ def test_every_format_is_written_and_the_onnx_files_count(tmp_path):
         for name in ("onnx", "onnx-int8")
     )
     assert full.max() > 0.5 and np.corrcoef(full, small)[0, 1] > 0.98
-    with pytest.raises(paddycount.UsageError, match="exists already"):
+
+
+def test_a_users_file_is_not_replaced(tmp_path):
+    mine = write_text(tmp_path / "onnx/model.onnx", "mine")
+    with pytest.raises(paddycount.UsageError, match="already holds"):
         paddycount.export("swift", tmp_path)
+    assert mine.read_text() == "mine"
 
 
 def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "quantise", lambda *_: to_onnx(build_network("swift")))
     (result,) = paddycount.export("cblp", tmp_path, formats=["onnx-int8"])
-    assert not result.files and not list(tmp_path.iterdir())
+    assert not result.files and not list(tmp_path.glob("[!.]*"))
     assert re.fullmatch(r"mAP@0.5 0.0\d+ against 0.\d+, count 0 against \d+", result.comparison)

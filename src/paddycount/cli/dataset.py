@@ -26,7 +26,7 @@ def dataset(
         Path,
         Argument(
             metavar="SOURCE",
-            help="A file or folder of YOLO, COCO, VOC, LabelMe, CVAT, Label Studio or CSV labels.",
+            help="Labels: YOLO, COCO, VOC, LabelMe, CVAT, Label Studio, CSV or a GIS layer.",
         ),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
@@ -35,8 +35,10 @@ def dataset(
         Option("--class", metavar="NAME", help="A class that means a panicle; may be repeated."),
     ] = None,
     images: Annotated[
-        Path | None, Option(metavar="DIR", help="The images, if they are not with the labels.")
+        Path | None,
+        Option(metavar="DIR|FILE", help="The images or mosaic, if not with the labels."),
     ] = None,
+    layer: Annotated[str | None, Option(metavar="NAME", help="In a GeoPackage of several.")] = None,
     tile: Annotated[int, Option(metavar="PX", help="0 leaves photos whole.")] = 512,
     overlap: Annotated[float, Option(metavar="SHARE", help="Of neighbouring tiles.")] = 0.1,
     split: Annotated[
@@ -67,6 +69,7 @@ def dataset(
             out,
             classes=classes or (),
             images=images,
+            layer=layer,
             tile=tile,
             overlap=overlap,
             split=None if split is None else _shares(split),

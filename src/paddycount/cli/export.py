@@ -1,5 +1,6 @@
 """`paddycount export`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,8 @@ def export(
     with needs_extra("export"):
         from paddycount.exporting import formats as exporting
 
-    results = exporting.export(model, out, formats=formats or exporting.FORMATS, data=data)
+    say = partial(typer.echo, err=True)
+    results = exporting.export(model, out, formats=formats or exporting.FORMATS, data=data, say=say)
     typer.echo(f"Compared with its source on {data or 'simulated scenes'}:")
     for result in results:
         outcome = f"written to {out / result.format}" if result.files else "REFUSED"

@@ -115,7 +115,8 @@ def evaluate(
     if out:
         from paddycount.evaluation.page import write_evaluation
 
-        typer.echo(f"The curves are in {write_evaluation(result, out)}", err=True)
+        say = partial(typer.echo, err=True)
+        say(f"The curves are in {write_evaluation(result, out, say)}")
     raise typer.Exit(1 if result.unread else 0)
 
 
@@ -134,6 +135,9 @@ def info(arch: Arch = None, model: ModelName = None, as_json: AsJson = False) ->
 
 
 def _show(facts: Mapping[str, object], as_json: bool) -> None:
+    from paddycount.evaluation.held_out import CARD_KEY
+
+    facts = {key: value for key, value in facts.items() if key != CARD_KEY}
     if as_json:
         typer.echo(json.dumps(facts))
     else:

@@ -23,6 +23,11 @@ class LabelledImage:
 
 
 @dataclass(frozen=True)
+class LabelledMosaic(LabelledImage):
+    """Only the ground around its boxes is known to be labelled."""
+
+
+@dataclass(frozen=True)
 class Dataset:
     source: Path
     splits: dict[str, list[LabelledImage]]

@@ -1,37 +1,17 @@
-"""Finding a dataset's files: the image that a label names, and the split that a name implies."""
+"""Finding a dataset's files, and the image that a label names."""
 
 import os
-import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from paddycount.datasets.dataset import PLAN_FILE
+from paddycount.datasets.names import Locator, StemIndex, shared_parts, written_path
+from paddycount.datasets.split_names import split_of_folders
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError
 from paddycount.imagery.discover import discover
-
-_SPLIT_NAME = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)\d*")
-
-
-def split_named(name: str) -> str | None:
-    """`Validation`, `valid` and `val2017` all name the val split."""
-    match = _SPLIT_NAME.fullmatch(name.lower())
-    return next(filter(None, match.groups())) if match else None
-
-
-def split_in_name(name: str) -> str | None:
-    """As in `instances_train2017`."""
-    found = set(filter(None, map(split_named, re.findall(r"[A-Za-z]+", name))))
-    return found.pop() if len(found) == 1 else None
-
-
-def split_of_folders(path: Path, root: Path) -> str | None:
-    """By the folders between `root` and the file: those above it say nothing of the set."""
-    folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else ()
-    return next(filter(None, map(split_named, folders)), None)
 
 
 def images_under(root: Path, tally: Tally) -> list[Path]:
@@ -52,46 +32,50 @@ def files_under(root: Path, *suffixes: str) -> list[Path]:
 class ImageFinder:
     """Label files hold paths of the machine that made them, so most images are found by name."""
 
-    def __init__(self, root: Path, tally: Tally) -> None:
-        self.root, self._tally = root, tally
+    def __init__(self, root: Path, is_given: bool, tally: Tally) -> None:
+        self.root, self._tally, self._locator = root, tally, Locator()
+        self.is_given = is_given  # by the user, and not merely the labels' own folder
+
+    @cached_property
+    def images(self) -> list[Path]:
+        return images_under(self.root, self._tally)
+
+    @cached_property
+    def index(self) -> StemIndex:
+        return StemIndex(self.images)
 
     def find(self, names: Sequence[str], origin: Path, split: str | None) -> Path:
-        written = [PurePosixPath(name.replace("\\", "/")) for name in names if name]
+        written = [written_path(_without_server(name)) for name in names if name]
         for name in written:
             near = [origin.parent] if origin.is_relative_to(self.root) else []
             for place in (Path(os.path.normpath(base / name)) for base in (*near, self.root)):
-                if place.is_file():
+                if os.path.isfile(place):  # noqa: PTH113 (it never raises)
                     return place
-            if paths := self._by_stem.get(_folded(name.stem)) or self._by_stem.get(
-                _folded(name.name)
-            ):
+            if paths := self.index.named(name.stem) or self.index.named(name.name):
                 return self._best(paths, name, origin, split)
+        for name in written:  # the labels may lie in a subfolder, beside that of the images
+            if len(name.parts) > 1 and not self.is_given:
+                beside = self._locator.locate(str(name), [self.root.parent])
+                if beside and beside.is_file():
+                    return beside
         name_shown = written[0] if written else "that it names"
         raise InputError(f"{origin}: the image {name_shown} is not in {self.root}")
 
     def unlabelled(self, labelled: set[Path]) -> list[Path]:
         """The other images in the folders that hold labelled ones."""
         folders = {path.parent for path in labelled}
-        paths = (path for paths in self._by_stem.values() for path in paths)
-        return [path for path in paths if path.parent in folders and path not in labelled]
-
-    @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        index = defaultdict(list)
-        for path in images_under(self.root, self._tally):
-            index[_folded(path.stem)].append(path)
-        return index
+        return [path for path in self.images if path.parent in folders and path not in labelled]
 
     def _best(
         self, paths: list[Path], name: PurePosixPath, origin: Path, split: str | None
     ) -> Path:
-        def fit(path: Path) -> tuple[int, bool, int, int]:
-            same_split = split_of_folders(path, self.root) == split
+        def fit(path: Path) -> tuple[int, bool, int, int, bool]:
             return (
-                _shared(path.parts[::-1], name.parts[::-1]),
-                same_split,
-                _shared(path.parent.parts, origin.parent.parts),
-                _shared(path.parent.parts[::-1], origin.parent.parts[::-1]),
+                shared_parts(path.parts[::-1], name.parts[::-1]),
+                split_of_folders(path, self.root) == split,
+                shared_parts(path.parent.parts, origin.parent.parts),
+                shared_parts(path.parent.parts[::-1], origin.parent.parts[::-1]),
+                path.stem == name.stem,
             )
 
         best, *others = sorted(paths, key=fit, reverse=True)
@@ -100,11 +84,12 @@ class ImageFinder:
         return best
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def _shared(a: Sequence[str], b: Sequence[str]) -> int:
-    """How many parts agree, from the start."""
-    differing = (n for n, (x, y) in enumerate(zip(a, b, strict=False)) if _folded(x) != _folded(y))
-    return next(differing, min(len(a), len(b)))
+def _without_server(name: str) -> str:
+    """An address is never fetched: only its path is used, to find a copy on this machine."""
+    if "://" not in name and "?d=" not in name:
+        return name
+    try:
+        parts = urlsplit(name)
+    except ValueError:
+        return name
+    return parse_qs(parts.query).get("d", [unquote(parts.path)])[0]  # `d` is Label Studio's

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paddycount.datasets.dataset import SPLITS, UNSPLIT, Dataset, LabelledImage
+from paddycount.datasets.dataset import SPLITS, UNSPLIT, Dataset, LabelledImage, LabelledMosaic
 from paddycount.errors import UsageError
+from paddycount.tables.ids import plain_name
 
 Shares = tuple[float, float, float]  # of train, val and test
 PAPER_SHARES = (8, 1, 1)
@@ -17,12 +18,14 @@ _ADDED = re.compile(r"(_x\d+_y\d+|_aug\d+|_sr|(_[A-Za-z]{3,4})?\.rf\.[0-9a-zA-Z]
 
 def source_photos(paths: Sequence[Path]) -> dict[Path, str]:
     """A name for each image's photo. Unmarked namesakes, as in two card folders, stay apart."""
-    stems = {path: _ADDED.sub("", path.stem) for path in paths}
-    derived = {stem for path, stem in stems.items() if stem != path.stem}
+    stems = {path: _ADDED.sub("", plain_name(path.stem)) for path in paths}
+    derived = {stem for path, stem in stems.items() if stem != plain_name(path.stem)}
     return {path: stem if stem in derived else str(path) for path, stem in stems.items()}
 
 
 def leak_notes(splits: Mapping[str, Sequence[LabelledImage]]) -> list[str]:
+    # Each split takes its own patches of a mosaic.
+    splits = {n: [i for i in splits[n] if not isinstance(i, LabelledMosaic)] for n in splits}
     photos = source_photos([image.path for images in splits.values() for image in images])
     seen = {name: {photos[image.path] for image in splits.get(name, ())} for name in SPLITS}
     return [

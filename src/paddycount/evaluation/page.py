@@ -1,27 +1,36 @@
 """An evaluation's offline page, and the tables behind it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from paddycount import folders
 from paddycount.datasets.contact_sheet import boxed_picture
 from paddycount.evaluation.metrics import IOU_THRESHOLDS, RECALL_POINTS, match
 from paddycount.evaluation.scoring import Evaluation
-from paddycount.report.rendering import make_way, write_page
+from paddycount.report.rendering import write_page
 from paddycount.tables import write_csv
 
 WORST_SHOWN = 12
+_FILES = ("evaluation.csv", "precision_recall.csv", "evaluation.html")
 _IMAGE_COLUMNS = ["image", "true", "counted", "missed", "false"]
 _CURVE_COLUMNS = ["recall", *(f"precision_iou{100 * iou:.0f}" for iou in IOU_THRESHOLDS)]
 
 
-def write_evaluation(result: Evaluation, out: str | Path) -> Path:
+def write_evaluation(
+    result: Evaluation, out: str | Path, say: Callable[[str], None] = lambda _: None
+) -> Path:
     """Write evaluation.html, and the tables behind it, into `out`. Returns the page."""
-    page, per_image, curve_table = (
-        Path(out, name) for name in ("evaluation.html", "evaluation.csv", "precision_recall.csv")
-    )
-    make_way(page, {per_image: _IMAGE_COLUMNS, curve_table: _CURVE_COLUMNS})
+    notes: list[str] = []
+    with folders.publishing(Path(out), _FILES, notes) as staging:
+        _write(result, *(staging / name for name in _FILES))
+    for note in notes:
+        say(note)
+    return Path(out, _FILES[-1])
 
+
+def _write(result: Evaluation, per_image: Path, curve_table: Path, page: Path) -> None:
     scores, sorted_boxes = result.scores, []
     for image, found in zip(result.images, result.found, strict=True):
         counted = found.above(result.model.threshold)
@@ -53,4 +62,3 @@ def write_evaluation(result: Evaluation, out: str | Path) -> Path:
     write_csv(per_image, _IMAGE_COLUMNS, zip(names, true, counts, missed, false, strict=True))
     rows = np.vstack([RECALL_POINTS, curves]).T.round(4).tolist() if len(curves) else []
     write_csv(curve_table, _CURVE_COLUMNS, rows)
-    return page

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from paddycount.boxes import Detections
-from paddycount.datasets.dataset import LabelledImage
+from paddycount.datasets.dataset import UNSPLIT, LabelledImage
 from paddycount.datasets.reading import read_dataset, without_damaged
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import Model, load_model
+from paddycount.evaluation.held_out import split_as_trained, unseen
 from paddycount.evaluation.metrics import Scores, score
 from paddycount.imagery.photo import open_photo
 
@@ -50,11 +51,27 @@ def score_model(
 def evaluate(
     data: str | Path, model: str | Path | None = None, split: str | None = None
 ) -> Evaluation:
-    """Score `model` on a split of `data`: by default `val`, else `test`, else the only one."""
+    """Measure a model on labelled images, which it sees just as `count` would.
+
+    Args:
+        data: Labelled images, in any format that `read_dataset` reads.
+        model: A shipped model's name, a model file, or the folder that `train` left.
+        split: By default `val`, else `test`, else the only one. Of a set with no splits, the
+            default is what the model did not train on, and "all" is every image.
+
+    Returns:
+        `scores`, whose `figures()` are the command's; the `split` and its `images`; what was
+        `found` in each; and `notes` and `unread`, which say what was left out.
+    """
     loaded, dataset = load_model(model), read_dataset(Path(data))
+    if UNSPLIT in dataset.splits and split != UNSPLIT:
+        dataset = split_as_trained(without_damaged(dataset), loaded, split)
+    else:
+        dataset = without_damaged(dataset, split or dataset.scored_split)
     split = split or dataset.scored_split
-    dataset = without_damaged(dataset, split)
-    images = dataset.split(split)
+    images, notes = dataset.split(split), list(dataset.notes)
+    if seen := len(images) - len(unseen(images, loaded)):
+        notes.append(f"The model trained on {seen:,} of these images, which flatters its figures.")
     found = detect_all(loaded, images)
     scores = score(found, [image.boxes for image in images], loaded.threshold)
-    return Evaluation(loaded, split, images, found, scores, dataset.notes, dataset.unread)
+    return Evaluation(loaded, split, images, found, scores, notes, dataset.unread)

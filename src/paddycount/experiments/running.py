@@ -9,7 +9,7 @@ from pathlib import Path
 
 from paddycount.datasets.augment import NO_AUGMENTATION
 from paddycount.datasets.dataset import Dataset, LabelledImage, fingerprint
-from paddycount.datasets.plans import claim
+from paddycount.datasets.plans import resuming
 from paddycount.datasets.reading import read_dataset, without_damaged
 from paddycount.datasets.splitting import with_splits
 from paddycount.datasets.super_resolution import (
@@ -41,10 +41,23 @@ def run_experiments(
     progress: Progress = lambda *_: None,
     say: Callable[[str], None] = lambda _: None,
 ) -> Path:
-    """Train every model from scratch for `epochs`, and return the Markdown page of tables.
+    """Train each of the paper's models from scratch, and write its tables. The same call resumes.
 
-    The tables are rewritten after each run, and the same call resumes. The two rows that need
-    `super_resolve` are left out without it, and a later call may add them.
+    Args:
+        data: Labelled images, in any format that `read_dataset` reads.
+        out: A new or empty folder. Its tables are rewritten after each run.
+        epochs: Each run's budget.
+        recipe: "default", "paper", or a `Recipe`.
+        tables: Any of "1", "2", "3" and "counting"; by default all.
+        super_resolve: Real-ESRGAN's weights, or "download". Without it two rows are left out,
+            and a later call may add them.
+        super_every: One training image in this many is super-resolved.
+        originals: A folder of smaller files, by the same names, that images were enlarged from.
+        progress: Called with the stage, its work done, and its work in all.
+        say: Called with each note for the user.
+
+    Returns:
+        The path of `tables.md`.
     """
     with needs_extra("train"):
         from paddycount.training.train import train
@@ -67,48 +80,52 @@ def run_experiments(
     training, scored = dataset.split("train"), dataset.split(scored_on)
     upscaler = as_upscaler(super_resolve)
     prints = {name: fingerprint(images) for name, images in dataset.splits.items()}
-    claim(out, {"epochs": float(epochs), "recipe": asdict(base), "data": prints})
-    for note in dataset.notes:
-        say(note)
     setting = [
         f"Each run: {epochs:g} epochs from scratch on {len(training):,} images, in batches of "
         f"{base.batch} crops of {base.crop_px} px. Scored on the {len(scored):,} images of the "
         f"{scored_on} split{', which also set the counting thresholds' * (scored_on == 'val')}."
     ]
-    folder, replaced = out / "super-resolved", training[::super_every]
-    if upscaler:
-        how = {"weights": upscaler.sha256, "every": super_every, "small": bool(originals)}
-        claim(folder, how, results=["*.jpg"])
+    with resuming(out, {"epochs": float(epochs), "recipe": asdict(base), "data": prints}):
+        for note in dataset.notes:
+            say(note)
+        folder, replaced = out / "super-resolved", training[::super_every]
+        if upscaler:
+            how = {"weights": upscaler.sha256, "every": super_every, "small": bool(originals)}
+            with resuming(folder, how, results=["*.jpg"]):
+                pass  # only the plan is checked: the outer folder's lock covers this one
 
-    names = (setup.run_name(seed) for setup, seed in runs_for(TABLES))
-    files = {name: out / "runs" / name / "figures.json" for name in names}
-    results = {name: json.loads(path.read_bytes()) for name, path in files.items() if path.exists()}
-    left = [n for n in runs if n not in results and (upscaler or not runs[n][0].super_resolved)]
-    write_tables(out, wanted, results, setting)
-    for done, name in enumerate(left):
-        (setup, seed), images = runs[name], list(training)
-        if upscaler and setup.super_resolved:  # replaced, not added, so an epoch keeps its steps
-            images[::super_every] = super_resolve_in_place(
-                replaced, Path(originals) if originals else None, folder, upscaler, progress
-            )
-        say(f"Run {done + 1} of {len(left)}: {name}")
-        model = train(
-            Dataset(dataset.source, dataset.splits | {"train": images}),
-            files[name].parent,
-            arch=setup.arch,
-            loss=setup.loss,
-            init="none",
-            epochs=epochs,
-            recipe=base if setup.augmented else replace(base, augmentation=NO_AUGMENTATION),
-            seed=seed,
-            progress=partial(_report, progress, done, len(left)),
-        )
-        results[name] = _figures(model, scored)
-        if setup.super_resolved:
-            results[name] |= {"super_resolved_images": len(replaced)}
-        with replacing(files[name]) as unfinished:
-            unfinished.write_text(json.dumps(results[name]))
+        names = (setup.run_name(seed) for setup, seed in runs_for(TABLES))
+        files = {name: out / "runs" / name / "figures.json" for name in names}
+        results = {
+            name: json.loads(path.read_bytes()) for name, path in files.items() if path.exists()
+        }
+        left = [n for n in runs if n not in results and (upscaler or not runs[n][0].super_resolved)]
         write_tables(out, wanted, results, setting)
+        for done, name in enumerate(left):
+            (setup, seed), images = runs[name], list(training)
+            if upscaler and setup.super_resolved:
+                # Replaced, not added, so that an epoch keeps its steps.
+                images[::super_every] = super_resolve_in_place(
+                    replaced, Path(originals) if originals else None, folder, upscaler, progress
+                )
+            say(f"Run {done + 1} of {len(left)}: {name}")
+            model = train(
+                Dataset(dataset.source, dataset.splits | {"train": images}),
+                files[name].parent,
+                arch=setup.arch,
+                loss=setup.loss,
+                init="none",
+                epochs=epochs,
+                recipe=base if setup.augmented else replace(base, augmentation=NO_AUGMENTATION),
+                seed=seed,
+                progress=partial(_report, progress, done, len(left)),
+            )
+            results[name] = _figures(model, scored)
+            if setup.super_resolved:
+                results[name] |= {"super_resolved_images": len(replaced)}
+            with replacing(files[name]) as unfinished:
+                unfinished.write_text(json.dumps(results[name]))
+            write_tables(out, wanted, results, setting)
     return out / PAGE_FILE
 
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from paddycount import folders
 from paddycount.datasets.augment import Sample
 from paddycount.datasets.reading import read_dataset, without_damaged
 from paddycount.detect.detector import Detector
@@ -52,19 +53,29 @@ def export(
     *,
     formats: Sequence[str] = FORMATS,
     data: str | Path | None = None,
+    say: Callable[[str], None] = lambda _: None,
 ) -> list[Exported]:
-    """Write each format to `out`, unless it loses over 1 point of mAP@0.5 or 2% of the count.
+    """Write a model for edge runtimes. Each file is run, and refused if it lost accuracy.
 
-    They are compared on the labelled images in `data`, or else on simulated scenes.
+    Args:
+        model: A shipped model's name, or a model file with its safetensors beside it.
+        out: The folder, in which each format gets a folder of its own.
+        formats: Any of "onnx", "onnx-int8", "openvino" and "ncnn".
+        data: Labelled images to compare on; by default, simulated scenes.
+        say: Called with each note for the user.
+
+    Returns:
+        For each format, its `files` and its `comparison` with the source. One that loses over
+        1 point of mAP@0.5, or 2% of the count, has no files.
     """
     if unknown := set(formats) - set(FORMATS):
         raise UsageError(f"Unknown format {min(unknown)!r}: use {', '.join(FORMATS)}")
-    out = Path(out)
-    if taken := [name for name in formats if (out / name).exists()]:
-        raise UsageError(f"{out / taken[0]} exists already: remove it, or choose another --out")
-    exporter = _Exporter(model, data)
-    out.mkdir(parents=True, exist_ok=True)
-    return [exporter.export(name, out / name) for name in dict.fromkeys(formats)]
+    out, exporter, notes = Path(out), _Exporter(model, data), list[str]()
+    with folders.publishing(out, [f"{name}/*" for name in formats], notes) as staging:
+        figures = {name: exporter.export(name, staging / name) for name in dict.fromkeys(formats)}
+    for note in notes:
+        say(note)
+    return [Exported(name, sorted(out.glob(f"{name}/*")), figures[name]) for name in figures]
 
 
 class _Exporter:
@@ -83,7 +94,8 @@ class _Exporter:
         zooms = [detector.find_zoom(open_photo(image.path)) for image in images]
         return load_samples(images, zooms, Path(tempfile.gettempdir()))
 
-    def export(self, name: str, folder: Path) -> Exported:
+    def export(self, name: str, folder: Path) -> str:
+        """Leaves `folder` only if it kept its accuracy. Returns the figures either way."""
         # A model that is 8-bit already was calibrated on its own data, so it is passed on as it is.
         is_8_bit = b"QuantizeLinear" in self.model.onnx
         as_it_is = name == "openvino" or (name == "onnx-int8" and is_8_bit)
@@ -93,14 +105,13 @@ class _Exporter:
         before = self._source_scores[source]
         if not before.counted.any() or not before.true.any():
             raise UsageError("Nothing is found or labelled in the check images: give other --data")
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-            draft = Path(scratch) / name
-            draft.mkdir()
-            after = self._score(self._write(name, source, as_it_is, draft))
-            if keeps_accuracy(before, after):
-                (draft / "settings.json").write_text(self.model.settings.to_json())
-                draft.rename(folder)
-        return Exported(name, sorted(folder.glob("*")), compared(before, after))
+        folder.mkdir()
+        after = self._score(self._write(name, source, as_it_is, folder))
+        if keeps_accuracy(before, after):
+            (folder / "settings.json").write_text(self.model.settings.to_json())
+        else:
+            shutil.rmtree(folder)
+        return compared(before, after)
 
     def _write(self, name: str, source: bytes, as_it_is: bool, folder: Path) -> Runtime:
         """Returns a runtime of the files that were written."""

@@ -1,7 +1,9 @@
 """`train`: a dataset into a model file, in a folder from which a killed run resumes."""
 
 import math
+import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -9,11 +11,20 @@ import torch
 
 from paddycount import __version__
 from paddycount.datasets.dataset import Dataset, LabelledImage, fingerprint
-from paddycount.datasets.plans import claim
+from paddycount.datasets.plans import resuming
 from paddycount.datasets.reading import read_dataset, without_damaged
 from paddycount.datasets.splitting import with_validation
-from paddycount.detect.model import DEFAULT, SHIPPED, WORKING_GSD_MM, Model, Settings, load_model
+from paddycount.detect.model import (
+    DEFAULT,
+    SHIPPED,
+    WEIGHTS,
+    WORKING_GSD_MM,
+    Model,
+    Settings,
+    load_model,
+)
 from paddycount.errors import InputError, UsageError
+from paddycount.evaluation.held_out import card_digests
 from paddycount.evaluation.scoring import score_model
 from paddycount.nn.network import Network, build_network
 from paddycount.tables.writing import write_csv
@@ -50,12 +61,29 @@ def train(
     progress: Progress | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> Model:
-    """Train on the `train` split of `data`, and leave `out/model.onnx`.
+    """Train a model, and leave it as `out/model.onnx`. The same call resumes a stopped one.
 
-    `init` is a model to start from, or "none"; by default, the shipped one of that architecture.
-    The `val` split, or failing that `train`, sets the counting threshold. `zooms` are those at
-    which `init` sees each image: the new model then keeps its way of zooming. `keep` is the
-    share of `init`'s weights in the result.
+    Args:
+        data: Labelled images, in any format that `read_dataset` reads. The model trains on the
+            `train` split; `val`, or failing that `train`, sets its counting threshold. A set with
+            no splits gives up a tenth of its photos as `val`.
+        out: The folder for the model, its curves and its checkpoint.
+        arch: The architecture; by default that of `init`.
+        loss: The box loss; by default the recipe's.
+        init: A model to start from, or "none"; by default the shipped one of that architecture.
+        minutes: The budget in time; 10 if neither it nor `epochs` is given.
+        epochs: The budget in passes over the images.
+        recipe: "default", "paper", or a `Recipe`.
+        gsd: The images' scale in mm/px, if it is known.
+        zooms: The zoom at which `init` sees each image. The new model then zooms as `init` does.
+        keep: The share of `init`'s weights in the result.
+        seed: For the initial weights and the augmentation.
+        devices: The number of GPUs, or of processes on a CPU.
+        progress: Called with the share of the budget spent, and the curves' latest row.
+        say: Called with each note for the user.
+
+    Returns:
+        The model, with its `path`, `threshold` and `card`.
     """
     out, start = Path(out), _initial_model(init, arch)
     arch = start.settings.arch if start else arch or DEFAULT
@@ -75,65 +103,72 @@ def train(
     if minutes is None and epochs is None:
         minutes = DEFAULT_MINUTES
     Budget(None if epochs is None else math.ceil(epochs), minutes)  # refuse a wrong one early
-    plan = {"arch": arch, "init": start and start.sha256, "recipe": asdict(chosen), "gsd": gsd}
+    plan = {"arch": arch, "init": start and _identity(start), "recipe": asdict(chosen), "gsd": gsd}
     plan |= {"keep": keep} if keep else {}
     budget_and_data = {"minutes": minutes, "epochs": epochs, "data": fingerprint(images)}
-    claim(out, plan | budget_and_data, "training.json", _RESULTS)
-    if (out / "model.onnx").exists():
-        say(f"{out} already holds this run, finished.")
-        return load_model(out)
+    # With several devices, Lightning runs this call again in a process for each further one.
+    is_first = os.environ.get("LOCAL_RANK", "0") == "0"
+    folder = resuming(out, plan | budget_and_data, "training.json", _RESULTS) if is_first else None
+    with folder or nullcontext():
+        if (out / "model.onnx").exists():
+            say(f"{out} already holds this run, finished.")
+            return load_model(out)
 
-    check_split = "val" if dataset.splits.get("val") else "train"
-    checked = _spread(dataset.split(check_split), MOST_CHECKED_IMAGES)
-    if start and zooms:
-        settings = start.settings
-        train_zooms, checked_zooms = ([zooms[i.path] for i in some] for some in (images, checked))
-    else:
-        usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
-        train_zooms, checked_zooms = (
-            [usual] * len(some) if gsd else samples.image_zooms(some, usual)
-            for some in (images, checked)
+        check_split = "val" if dataset.splits.get("val") else "train"
+        checked = _spread(dataset.split(check_split), MOST_CHECKED_IMAGES)
+        if start and zooms:
+            settings = start.settings
+            train_zooms, checked_zooms = (
+                [zooms[i.path] for i in some] for some in (images, checked)
+            )
+        else:
+            usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
+            train_zooms, checked_zooms = (
+                [usual] * len(some) if gsd else samples.image_zooms(some, usual)
+                for some in (images, checked)
+            )
+            settings = replace(
+                Settings.for_arch(arch),
+                working_gsd_mm=WORKING_GSD_MM if gsd else None,
+                usual_zoom=usual,
+                look_range_mm=samples.look_range_mm(images, train_zooms),
+            )
+        sources = [Source(samples.load_samples(images, train_zooms, out))]
+
+        def validate(candidate: Network) -> Row:
+            scores = score_model(draft(candidate, settings), checked, checked_zooms)
+            return {} if (map50 := scores.figures()["map50"]) is None else {"val_map50": map50}
+
+        steps = None if epochs is None else math.ceil(epochs * _steps_per_epoch(sources[0], chosen))
+        say(f"Training {arch} from {start.name if start else 'scratch'} on {len(images)} images.")
+        network, curves = fit(
+            network,
+            sources,
+            chosen,
+            Budget(steps, minutes),
+            out / "checkpoint.ckpt",
+            devices=devices,
+            validate=validate if check_split == "val" else None,
+            progress=progress,
         )
-        settings = replace(
-            Settings.for_arch(arch),
-            working_gsd_mm=WORKING_GSD_MM if gsd else None,
-            usual_zoom=usual,
-            look_range_mm=samples.look_range_mm(images, train_zooms),
-        )
-    sources = [Source(samples.load_samples(images, train_zooms, out))]
-
-    def validate(candidate: Network) -> Row:
-        scores = score_model(draft(candidate, settings), checked, checked_zooms)
-        return {} if (map50 := scores.figures()["map50"]) is None else {"val_map50": map50}
-
-    steps = None if epochs is None else math.ceil(epochs * _steps_per_epoch(sources[0], chosen))
-    say(f"Training {arch} from {start.name if start else 'scratch'} on {len(images)} images.")
-    network, curves = fit(
-        network,
-        sources,
-        chosen,
-        Budget(steps, minutes),
-        out / "checkpoint.ckpt",
-        devices=devices,
-        validate=validate if check_split == "val" else None,
-        progress=progress,
-    )
-    if start and keep:
-        blend(network, read_weights(start.weights_path, arch), keep)
-    card = {
-        "summary": f"{arch}, trained by paddycount {__version__} on {len(images)} images.",
-        "training": f"{curves[-1]['step']:.0f} steps of {chosen.batch} crops, loss {chosen.loss}.",
-        "figures_on": f"{len(checked)} images of the {check_split} split, which set the threshold.",
-    }
-    if start:
-        card |= {"started_from": start.name, "data": start.card.get("data", [])}
-    columns = list(dict.fromkeys(name for row in curves for name in row))
-    write_csv(out / "curves.csv", columns, curves)
-    write_curves(out / "curves.html", curves)
-    settings = replace(settings, card=card)
-    model = finish(out / "model.onnx", network, settings, sources, checked, checked_zooms)
-    (out / "checkpoint.ckpt").unlink()
-    return model
+        if start and keep:
+            blend(network, read_weights(start.weights_path, arch), keep)
+        card = {
+            "summary": f"{arch}, trained by paddycount {__version__} on {len(images)} images.",
+            "training": f"{curves[-1]['step']:.0f} steps of {chosen.batch} crops, "
+            f"loss {chosen.loss}.",
+            "figures_on": f"{len(checked)} images of the {check_split} split, "
+            "which set the threshold.",
+        }
+        if start:
+            card |= {"started_from": start.name, "data": start.card.get("data", [])}
+        columns = list(dict.fromkeys(name for row in curves for name in row))
+        write_csv(out / "curves.csv", columns, curves)
+        write_curves(out / "curves.html", curves)
+        settings = replace(settings, card=card | card_digests(start, images))
+        model = finish(out / "model.onnx", network, settings, sources, checked, checked_zooms)
+        (out / "checkpoint.ckpt").unlink()
+        return model
 
 
 def _initial_model(init: str | Path | None, arch: str | None) -> Model | None:
@@ -143,6 +178,11 @@ def _initial_model(init: str | Path | None, arch: str | None) -> Model | None:
     if arch not in (None, model.settings.arch):
         raise UsageError(f"--init {init} is a {model.settings.arch} model, but --arch is {arch}")
     return model
+
+
+def _identity(model: Model) -> str:
+    """A shipped model goes by its name, so that a run outlives an upgrade that replaces it."""
+    return model.path.stem if model.path.parent == WEIGHTS else model.sha256
 
 
 def _recipe(recipe: str | Recipe, loss: str | None, seed: int, fine_tuning: bool) -> Recipe:

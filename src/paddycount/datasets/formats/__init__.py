@@ -1,1 +1,1 @@
-"""One reader for each label format. Each yields entries, and opens no image."""
+"""One reader for each label format. Each yields the labels of one image at a time."""

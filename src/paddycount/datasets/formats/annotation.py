@@ -14,6 +14,8 @@ import yaml
 from paddycount.errors import InputError
 
 MAX_LABEL_BYTES = 500_000_000
+IMAGE_COLUMNS = ("image_path", "image", "filename", "file", "image_name")
+CLASS_COLUMNS = ("label", "class", "class_name")
 Box = tuple[float, float, float, float]
 
 
@@ -21,6 +23,7 @@ class Annotation(NamedTuple):
     label: str
     kind: str  # "box", "polygon", "point" and so on
     box: Box | None = None  # None for a kind that outlines no single object
+    place: Box | None = None  # the bounds of such a one, where they are known
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class ImageLabels:
     frame: tuple[float, float] | str | None = None
     split: str | None = None
     classes: Sequence[str] = ()  # those that the file declares, used or not
+    on_map: bool = False  # drawn in a GIS, where only patches of a mosaic get labelled
 
 
 def bounds(points: Any) -> Box:

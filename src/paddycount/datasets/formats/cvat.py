@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from paddycount.datasets.finding import split_named
 from paddycount.datasets.formats.annotation import (
     Annotation,
     ImageLabels,
@@ -14,6 +13,7 @@ from paddycount.datasets.formats.annotation import (
     rectangle,
     stated_size,
 )
+from paddycount.datasets.split_names import split_named
 from paddycount.datasets.tally import Tally
 
 
@@ -41,9 +41,13 @@ def _shape(element: Element) -> Annotation:
     match element.tag:
         case "box":
             return rectangle(label, bounds(numbers("xtl", "ytl", "xbr", "ybr")), degrees)
-        case "polygon":
-            points = [point.split(",") for point in element.attrib["points"].split(";")]
-            return Annotation(label, "polygon", bounds(points))
+        case "polygon" | "polyline" | "points" as kind:
+            box = bounds([point.split(",") for point in element.attrib["points"].split(";")])
+            return (
+                Annotation(label, kind, box)
+                if kind == "polygon"
+                else Annotation(label, kind, place=box)
+            )
         case "ellipse":
             x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
             return ellipse(label, x, y, rx, ry, degrees)

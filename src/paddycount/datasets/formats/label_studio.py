@@ -1,11 +1,9 @@
 """Label Studio's JSON and JSON-MIN: one file of tasks, in percent of each image's size."""
 
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
 
 from paddycount.datasets.formats.annotation import (
     Annotation,
@@ -14,17 +12,19 @@ from paddycount.datasets.formats.annotation import (
     bounds,
     ellipse,
     rectangle,
+    stated_size,
 )
 from paddycount.datasets.tally import Tally
+from paddycount.tables.ids import plain_name
 
-_UPLOAD_PREFIX = re.compile(r"(^|/)[0-9a-f]{8}-(?=[^/]+$)")
 Region = dict[str, Any]
 
 
 def fits(document: Any) -> bool:
-    task = document[0] if isinstance(document, list) and document else document
-    return isinstance(task, dict) and (
-        {"data", "annotations"} <= task.keys() or "annotation_id" in task
+    return any(
+        isinstance(task, dict)
+        and ({"data", "annotations"} <= task.keys() or "annotation_id" in task)
+        for task in (document if isinstance(document, list) else [document])
     )
 
 
@@ -36,29 +36,33 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
         data = task.get("data", task)
         texts = [value for value in data.values() if isinstance(value, str)]
         address = data.get("image") or next((t for t in texts if "." in t[-5:] or "/" in t), "")
-        annotations = task.get("annotations") or [] if "data" in task else [task]
-        by_image.setdefault(address, []).extend(
+        if "data" in task:
+            annotations = task.get("annotations") or []
+        else:  # a task that nobody has opened still gets a row
+            annotations = [] if task.get("annotation_id") in (None, "") else [task]
+        by_image.setdefault(plain_name(address), []).extend(
             annotation for annotation in annotations if not annotation.get("was_cancelled")
         )
     for address, annotations in by_image.items():
-        names = _names(address)
         if not annotations:
-            tally.add("Tasks left out for having no annotation", Path(names[0]))
+            tally.add("Tasks left out for having no annotation", Path(address))
             continue
         if len(annotations) > 1:
             what = "Tasks with several annotations, read from the ground truth or else the latest"
-            tally.add(what, Path(names[0]))
+            tally.add(what, Path(address))
         best = max(
-            annotations, key=lambda a: (bool(a.get("ground_truth")), a.get("updated_at", ""))
+            annotations, key=lambda a: (bool(a.get("ground_truth")), a.get("updated_at") or "")
         )
-        yield ImageLabels(path, names, [_shape(region) for region in _regions(best)], "shares")
+        regions = _regions(best)
+        size = next(filter(None, map(_stated_size, regions)), None)
+        shapes = [_shape(region, *size or (1, 1)) for region in regions]
+        yield ImageLabels(path, [address], shapes, size or "shares")
 
 
-def _names(address: str) -> list[str]:
-    """An address is never fetched: only its file name is used, to find a copy on this machine."""
-    parts = urlsplit(address)
-    name = parse_qs(parts.query).get("d", [unquote(parts.path)])[0]
-    return [name, _UPLOAD_PREFIX.sub(r"\1", name), address]
+def _stated_size(region: Region) -> tuple[float, float] | None:
+    """A region that was saved before its image had loaded states 1 × 1."""
+    size = stated_size(region.get("original_width"), region.get("original_height"))
+    return None if size == (1, 1) else size
 
 
 def _regions(annotation: dict[str, Any]) -> list[Region]:
@@ -73,24 +77,25 @@ def _regions(annotation: dict[str, Any]) -> list[Region]:
     return [r for r in regions if isinstance(r, dict) and r.keys() & {"x", "points", "rle"}]
 
 
-def _shape(region: Region) -> Annotation:
+def _shape(region: Region, width: float, height: float) -> Annotation:
+    """In a frame of this size. Turning needs its true proportions."""
     labels = next((v for key, v in region.items() if key.endswith("labels") and v), [""])
     label, degrees = str(labels[0]), float(region.get("rotation") or 0)
+    across, down = width / 100, height / 100
     if "points" in region:
-        left, top, right, bottom = (percent / 100 for percent in bounds(region["points"]))
-        return Annotation(label, "polygon", (left, top, right, bottom))
-    if "height" not in region and "radiusX" not in region:
-        return Annotation(label, "brush mask" if "rle" in region else "point")
-
-    # Percents of width and of height differ in length, so turning is done in true proportions.
-    aspect = region["original_width"] / region["original_height"] if degrees else 1
-    x, y = region["x"] * aspect, region["y"]
+        corners = [(x * across, y * down) for x, y in region["points"]]
+        return Annotation(label, "polygon", bounds(corners))
+    if "rle" in region:
+        return Annotation(label, "brush mask")
+    if degrees and not _stated_size(region):
+        raise ValueError("a rotated label lacks 'original_width' and 'original_height'")
+    x, y = region["x"] * across, region["y"] * down
     if "radiusX" in region:
-        shape = ellipse(label, x, y, region["radiusX"] * aspect, region["radiusY"], degrees)
-    else:  # it turns clockwise about its corner (x, y)
-        width, height = region["width"] * aspect, region["height"]
-        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-        centre = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
-        shape = rectangle(label, bounds(around(*centre, width, height)), degrees)
-    left, top, right, bottom = (percent / 100 for percent in bounds(shape.box))
-    return shape._replace(box=(left / aspect, top, right / aspect, bottom))
+        return ellipse(label, x, y, region["radiusX"] * across, region["radiusY"] * down, degrees)
+    if "height" not in region:
+        return Annotation(label, "point", place=(x, y, x, y))
+    # It turns clockwise about its corner (x, y).
+    width, height = region["width"] * across, region["height"] * down
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    centre = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
+    return rectangle(label, bounds(around(*centre, width, height)), degrees)

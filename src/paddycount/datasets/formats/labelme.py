@@ -12,6 +12,7 @@ from paddycount.datasets.formats.annotation import (
     ellipse,
     stated_size,
 )
+from paddycount.datasets.names import folded
 from paddycount.datasets.tally import Tally
 
 # The kinds whose points bound the object. "rotation" is X-AnyLabeling's.
@@ -33,7 +34,8 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
     for number, drawn in enumerate(document["shapes"]):
         shape, group = _shape(drawn), drawn.get("group_id")
         # Polygons of one label and group are the parts of one object that a leaf cuts in two.
-        key = (shape.label, group) if group is not None and shape.kind == "polygon" else number
+        is_part = group is not None and shape.kind == "polygon"
+        key = (folded(shape.label), group) if is_part else number
         if key in shapes:
             shape = shape._replace(box=bounds([shapes[key].box, shape.box]))
             tally.add("Polygons joined to another of their group", path)
@@ -50,4 +52,4 @@ def _shape(drawn: dict[str, Any]) -> Annotation:
         return ellipse(label, centre[0], centre[1], math.dist(centre, rim), math.dist(centre, rim))
     if kind in _OUTLINES:
         return Annotation(label, _OUTLINES[kind], bounds(drawn["points"]))
-    return Annotation(label, kind)
+    return Annotation(label, kind, place=bounds(drawn["points"]) if drawn.get("points") else None)

@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from paddycount.datasets.dataset import SPLITS
 from paddycount.datasets.formats.annotation import (
     Annotation,
     ImageLabels,
     around,
     bounds,
-    parsing,
     rectangle,
     stated_size,
-    text_lines,
 )
 from paddycount.datasets.tally import Tally
 
@@ -30,16 +27,6 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
     written = document.findtext("filename", "").strip()
     names = [f"{path.stem}{Path(written).suffix or '.jpg'}", written]
     yield ImageLabels(path, names, [_shape(thing) for thing in document.findall("object")], size)
-
-
-def read_image_sets(root: Path) -> dict[str, str]:
-    """Each image's split, by its name without the suffix."""
-    splits: dict[str, str] = {}
-    for name, split in (("trainval", "train"), *zip(SPLITS, SPLITS, strict=True)):
-        if (path := root / "ImageSets" / "Main" / f"{name}.txt").is_file():
-            with parsing(path):
-                splits |= dict.fromkeys(text_lines(path), split)
-    return splits
 
 
 def _numbers(element: Element, *tags: str) -> list[float]:

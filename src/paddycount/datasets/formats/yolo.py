@@ -1,14 +1,16 @@
 """YOLO: one text file an image, in shares of its size, with or without a data.yaml."""
 
-import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from paddycount.datasets.dataset import FORMAT, FORMAT_KEY
-from paddycount.datasets.finding import files_under, images_under, split_named, split_of_folders
+from paddycount.datasets.finding import files_under, images_under
 from paddycount.datasets.formats.annotation import (
     Annotation,
     ImageLabels,
@@ -18,10 +20,14 @@ from paddycount.datasets.formats.annotation import (
     parsing,
     text_lines,
 )
+from paddycount.datasets.names import Locator, StemIndex, folded, written_path
+from paddycount.datasets.split_names import split_named
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError
 
 _NAME_FILES = ("classes.txt", "obj.names", "labels/classes.txt")
+_NOT_LABELS = re.compile("classes$|readme|licen[cs]e")
+_BLANK = ("", "~", "null", "None")
 _MOST_SHARE = 2  # beyond any rounding or overhang: the numbers are pixels
 
 
@@ -32,45 +38,63 @@ def read_layout(path: Path) -> dict[str, Any]:
     return layout if isinstance(layout, dict) else {}
 
 
-def read_yaml(path: Path, tally: Tally) -> Iterator[ImageLabels]:
+def read_yaml(path: Path, images_elsewhere: bool, tally: Tally) -> Iterator[ImageLabels]:
     """A `download` key, which other tools run as a script, is never looked at."""
-    layout = read_layout(path)
+    layout, locator = read_layout(path), Locator()
     splits = [(split, value) for key, value in layout.items() if (split := split_named(key))]
     if not splits:
         raise InputError(f"{path}: names no train, val or test images")
     with parsing(path):
         if int(layout.get(FORMAT_KEY, FORMAT)) > FORMAT:
             raise ValueError(f"dataset format {layout[FORMAT_KEY]} needs a newer paddycount")
-        names = _class_names(layout.get("names", []))
-        bases = [path.parent / _as_path(layout.get("path", "")), path.parent]
-        for split, value in splits:
-            for item in value if isinstance(value, list) else [value]:
-                if item in ("", "~", "null", "None"):
-                    continue
-                place = _locate(item, bases)
-                if place is None:
-                    tally.remarks.append(f"{path.name} lists {item} for {split}: it is missing.")
-                    continue
-                images = _images(place, bases, tally)
-                for image, label in _paired(images, place.is_dir(), tally):
-                    yield from _entry(image, label, names, split, "kpt_shape" in layout, tally)
+        names, pose = _class_names(layout.get("names", [])), "kpt_shape" in layout
+        items = [
+            (split, item)
+            for split, value in splits
+            for item in (value if isinstance(value, list) else [value])
+            if item not in _BLANK
+        ]
+        bases, places = _places(path, layout.get("path", ""), [i for _, i in items], locator)
+        own = Tally()
+        listed = [_images(place, bases, locator, own) if place else [] for place in places]
+        if images_elsewhere and not any(listed):  # an export without its images
+            yield from read_folder(path.parent, True, tally, names)
+            return
+        tally.take_in(own)
+        for (split, item), place, images in zip(items, places, listed, strict=True):
+            if place is None:
+                tally.remarks.append(f"{path.name} lists {item} for {split}: it is missing.")
+                continue
+            pairs = _paired(images, locator, tally)
+            for spare in _spare_labels(pairs) if place.is_dir() else ():
+                tally.add("Text files left out for having no image", spare)
+            for image, label in pairs:
+                for labels in _read_file(image, label, names, pose, tally):
+                    yield replace(labels, split=split)
 
 
-def read_folder(root: Path, tally: Tally) -> Iterator[ImageLabels]:
+def read_folder(
+    root: Path, images_elsewhere: bool, tally: Tally, names: dict[int, str] | None = None
+) -> Iterator[ImageLabels]:
     """As labelImg, Label Studio and CVAT export it: images, text files and a list of classes."""
-    pairs: list[tuple[Path | list[str], Path]]
-    if images := images_under(root, tally):
-        pairs = list(_paired(images, True, tally))
-    else:  # labels alone: their images are looked for by name
-        texts = filter(_may_hold_labels, files_under(root, ".txt"))
-        pairs = [([f"{text.stem}.jpg"], text) for text in texts]
+    own = Tally()
+    found = _paired(images_under(root, tally), Locator(), own)
+    pairs: list[tuple[Path | list[str], Path]] = [*found]
+    texts = set(filter(_may_hold_labels, files_under(root, ".txt")))
+    if texts and (images_elsewhere or not found):  # their images are looked for by name
+        texts -= {label for _, label in found}
+        pairs += [([f"{text.stem}.jpg"], text) for text in sorted(texts)]
+    else:
+        tally.take_in(own)
+        for spare in _spare_labels(found):
+            tally.add("Text files left out for having no image", spare)
     folders = [root, *(label.parent for _, label in pairs[:1])]
-    names: dict[int, str] = {}
-    if listing := _first_file([folder / name for folder in folders for name in _NAME_FILES]):
+    listings = (folder / name for folder in folders for name in _NAME_FILES)
+    if not names and (listing := next(filter(Path.is_file, listings), None)):
         with parsing(listing):
             names = _class_names(list(filter(None, text_lines(listing))))
     for image, label in pairs:
-        yield from _entry(image, label, names, split_of_folders(label, root), False, tally)
+        yield from _read_file(image, label, names or {}, False, tally)
 
 
 def _class_names(names: Any) -> dict[int, str]:
@@ -80,72 +104,86 @@ def _class_names(names: Any) -> dict[int, str]:
     return {int(number): name.strip() for number, name in pairs}
 
 
-def _as_path(text: str) -> Path:
-    return Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 (it never raises)
+def _places(
+    layout_file: Path, prefix: str, items: Sequence[str], locator: Locator
+) -> tuple[list[Path], list[Path | None]]:
+    """Where each item lies, and the folders that paths start from.
+
+    The file may lie in a subfolder of its set. All items are taken from the nearest folder that
+    has any, or a missing split could be borrowed from a neighbouring set.
+    """
+    for folder in layout_file.parents[:3]:
+        bases = [folder / Path(written_path(prefix)).expanduser(), folder]
+        places = []
+        for item in items:
+            # A last part alone says too little, unless it names the split.
+            fewest = 1 if split_named(written_path(item).name) else 2
+            whole = str(written_path(prefix) / written_path(item))
+            places.append(
+                locator.locate(whole, [folder], fewest) or locator.locate(item, bases, fewest)
+            )
+        if any(places):
+            break
+    return bases, places
 
 
-def _locate(text: str, bases: Sequence[Path]) -> Path | None:
-    """As written or, in a set that has moved, by its last parts: so Roboflow's `../train` too."""
-    path = _as_path(text)
-    parts = [part for part in PurePosixPath(path.as_posix()).parts if part not in ("/", "..")]
-    tails = [Path(*parts[start:]) for start in range(max(1, len(parts) - 1)) if parts]
-    places = (Path(os.path.normpath(base / tail)) for tail in (path, *tails) for base in bases)
-    return next((place for place in places if place.exists()), None)
-
-
-def _images(place: Path, bases: Sequence[Path], tally: Tally) -> list[Path]:
+def _images(place: Path, bases: Sequence[Path], locator: Locator, tally: Tally) -> list[Path]:
     if place.is_dir():
         return images_under(place, tally)
     if place.suffix.lower() != ".txt":
         return [place]
     with parsing(place):
         lines = [line for line in text_lines(place) if line and not line.startswith("#")]
-    found = {line: _locate(line, [place.parent, *bases]) for line in lines}
+    found = {line: locator.locate(line, [place.parent, *bases]) for line in lines}
     tally.unread += [f"{place}: {line} is missing" for line, path in found.items() if not path]
     return [path for path in found.values() if path]
 
 
 def _may_hold_labels(text: Path) -> bool:
-    return text.name not in _NAME_FILES and not split_named(text.stem)
+    return not _NOT_LABELS.match(folded(text.stem)) and not split_named(text.stem)
 
 
-def _first_file(paths: Sequence[Path]) -> Path | None:
-    return next((path for path in paths if path.is_file()), None)
+def _texts(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[tT][xX][tT]"))
 
 
-def _label_file(image: Path) -> Path | None:
-    """Under `labels` for the last `images` in its path, else beside it or its folder."""
-    text = image.with_suffix(".txt")
-    at = [n for n, part in enumerate(text.parts) if part.lower() in ("images", "jpegimages")]
-    mirrored = [
-        Path(*text.parts[:n], name, *text.parts[n + 1 :])
-        for n in at[-1:]
-        for name in ("labels", "Labels")
-    ]
-    places = [*mirrored, text, text.parent / "labels" / text.name]
-    return _first_file([*places, *(place.with_suffix(".TXT") for place in places)])
+def _label_folders(folder: Path, locator: Locator) -> list[Path]:
+    """`labels` for the last `images` in its path; else the images' folder, or one inside it."""
+    parts = folder.parts
+    at = [n for n, part in enumerate(parts) if folded(part) in ("images", "jpegimages")]
+    mirrored = [Path(*parts[:n], "labels", *parts[n + 1 :]) for n in at[-1:]]
+    return list(filter(None, map(locator.existing, [*mirrored, folder, folder / "labels"])))
 
 
-def _paired(images: list[Path], whole_folder: bool, tally: Tally) -> Iterator[tuple[Path, Path]]:
-    labels = {image: _label_file(image) for image in images}
-    for image, label in labels.items():
-        if label:
-            yield image, label
-        else:
-            tally.add("Images left out for having no label file", image)
-    if whole_folder:
-        used = {label for label in labels.values() if label}
-        for folder in sorted({label.parent for label in used}):
-            for spare in sorted(set(folder.glob("[!.]*.txt")) - used):
-                if _may_hold_labels(spare):
-                    tally.add("Text files left out for having no image", spare)
+def _paired(images: list[Path], locator: Locator, tally: Tally) -> list[tuple[Path, Path]]:
+    """An image with no label file of its very name takes those whose names could be its own."""
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for image in images:
+        by_folder[image.parent].append(image)
+    labels: dict[Path, list[Path]] = defaultdict(list)
+    for folder, inside in by_folder.items():
+        texts = [text for place in _label_folders(folder, locator) for text in _texts(place)]
+        by_stem = {text.stem: text for text in reversed(texts)}
+        labels |= {image: [by_stem[image.stem]] for image in inside if image.stem in by_stem}
+        others = StemIndex(image for image in inside if image not in labels)
+        for stem in sorted(by_stem.keys() - {image.stem for image in inside}):
+            for image in others.named(stem):
+                labels[image].append(by_stem[stem])
+    for image in images:
+        tally.add("Images left out for having no label file", image, not labels[image])
+    return [(image, label) for image in images for label in labels[image]]
 
 
-def _entry(
+def _spare_labels(pairs: list[tuple[Path, Path]]) -> list[Path]:
+    used = {label for _, label in pairs}
+    texts = (text for folder in sorted({label.parent for label in used}) for text in _texts(folder))
+    return [text for text in texts if text not in used and _may_hold_labels(text)]
+
+
+def _read_file(
     image: Path | list[str],
     label: Path,
     names: dict[int, str],
-    split: str | None,
     pose: bool,
     tally: Tally,
 ) -> Iterator[ImageLabels]:
@@ -162,7 +200,7 @@ def _entry(
     except InputError as error:
         tally.unread.append(str(error))
     else:
-        yield ImageLabels(label, image, shapes, "shares", split, tuple(names.values()))
+        yield ImageLabels(label, image, shapes, "shares", classes=tuple(names.values()))
 
 
 def _shape(words: list[str], names: dict[int, str]) -> Annotation:
