@@ -1,8 +1,10 @@
 """Running an ONNX graph: on OpenVINO, or on an NVIDIA GPU where ONNX Runtime can reach one."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +17,7 @@ from paddycount.offline import import_offline
 
 # RGB bytes (batch, height, width, 3) to the graph's output, which the next call may overwrite.
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+_CUDA = "CUDAExecutionProvider"
 
 
 def usable_cores() -> int:
@@ -36,6 +39,17 @@ def read_graph(onnx: bytes | Path) -> Any:
     return _core().read_model(onnx)
 
 
+def compile_graph(graph: Any, workers: int) -> Any:
+    settings = {
+        "NUM_STREAMS": str(workers),
+        "INFERENCE_NUM_THREADS": workers,
+        "ENABLE_CPU_PINNING": False,
+        # Some processors default to 16-bit floats, which cannot hold pixel coordinates.
+        "INFERENCE_PRECISION_HINT": "f32",
+    }
+    return _core().compile_model(graph, "CPU", settings)
+
+
 class OpenVino:
     """Each of `workers` threads runs the whole graph on a core of its own.
 
@@ -50,14 +64,7 @@ class OpenVino:
         steps.input().tensor().set_layout(openvino.Layout("NHWC"))
         steps.input().model().set_layout(openvino.Layout("NCHW"))
         steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
-        settings = {
-            "NUM_STREAMS": str(workers),
-            "INFERENCE_NUM_THREADS": workers,
-            "ENABLE_CPU_PINNING": False,
-            # Some processors default to 16-bit floats, which cannot hold pixel coordinates.
-            "INFERENCE_PRECISION_HINT": "f32",
-        }
-        self._compiled = _core().compile_model(steps.build(), "CPU", settings)
+        self._compiled = compile_graph(steps.build(), workers)
         self._local = threading.local()
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -69,7 +76,13 @@ class OpenVino:
 
 class OnnxRuntime:
     def __init__(self, onnx: bytes, provider: str) -> None:
-        self.session = import_offline("onnxruntime").InferenceSession(onnx, providers=[provider])
+        onnxruntime = import_offline("onnxruntime")
+        if provider == _CUDA:
+            # CUDA and cuDNN from pip lie outside the loader's path. Its advice is printed, and
+            # must not land in a command's JSON.
+            with redirect_stdout(sys.stderr):
+                onnxruntime.preload_dlls()
+        self.session = onnxruntime.InferenceSession(onnx, providers=[provider])
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         return np.asarray(self.session.run(None, {"images": as_planes(images)})[0])
@@ -85,8 +98,8 @@ def _has_cuda_build() -> bool:
 
 def fastest_runtime(onnx: bytes, workers: int) -> Runtime:
     if _has_cuda_build():
-        on_gpu = OnnxRuntime(onnx, "CUDAExecutionProvider")
+        on_gpu = OnnxRuntime(onnx, _CUDA)
         # With no usable GPU or driver, the session quietly takes ONNX Runtime's slower CPU path.
-        if "CUDAExecutionProvider" in on_gpu.session.get_providers():
+        if _CUDA in on_gpu.session.get_providers():
             return on_gpu
     return OpenVino(onnx, workers)
