@@ -109,6 +109,7 @@ def test_folders_name_the_splits(tmp_path, train, val):
 @pytest.mark.parametrize("folder", ["obj_train_data", "test_field"])
 def test_some_folders_name_no_split(tmp_path, folder):
     write_text(write_yolo(tmp_path, [f"{folder}/a.png"]) / "obj.names", "ear")
+    write_text(tmp_path / "train.txt", f"data/{folder}/a.png")
     assert stems(read_dataset(tmp_path)) == {"all": ["a"]}
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from collections.abc import Callable
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from paddycount.datasets.super_resolution import Upscaler
 from paddycount.errors import InputError, UsageError
 from paddycount.imagery.raster import Pixels
 from paddycount.precision import has_fast_bfloat16
@@ -20,8 +20,8 @@ URL = "https://github.com/xinntao/Real-ESRGAN/releases/download/v0.1.0/RealESRGA
 SHA256 = "4fa0d38905f75ac06eb49a7951b426670021be3018265fd191d2125df9d682f1"
 
 
-def load_upscaler(weights: str | Path) -> Upscaler:
-    """Only the word "download" opens a connection."""
+def load_network(weights: str | Path) -> tuple[Callable[[Pixels], Pixels], str]:
+    """It, and its weights' SHA-256. Only the word "download" opens a connection."""
     spandrel = _import_spandrel()
     path = download_weights() if weights == DOWNLOAD else Path(weights)
     state = read_weights(path)
@@ -40,7 +40,7 @@ def load_upscaler(weights: str | Path) -> Upscaler:
         large = model(batch.to(model.dtype))[0].permute(1, 2, 0).float() * 255
         return np.ascontiguousarray(large.round().byte().cpu().numpy())
 
-    return Upscaler(enlarge, _sha256(path))
+    return enlarge, _sha256(path)
 
 
 def read_weights(path: Path) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from defusedxml import ElementTree
 from paddycount.datasets.dataset import LAYOUT_FILE, PLAN_FILE
 from paddycount.datasets.finding import ImageFinder, files_under
 from paddycount.datasets.formats import coco, cvat, label_studio, labelme, table, voc, yolo
-from paddycount.datasets.formats.annotation import ImageLabels, label_bytes, parsing
+from paddycount.datasets.formats.annotation import ImageLabels
+from paddycount.datasets.parsing import label_bytes, parsing
 from paddycount.datasets.split_names import split_in_name, split_named
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError, UsageError

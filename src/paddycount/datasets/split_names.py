@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path, PurePath
 
 from paddycount.datasets.dataset import SPLITS
-from paddycount.datasets.formats.annotation import parsing, text_lines
 from paddycount.datasets.names import Locator, folded, shared_parts, written_path
+from paddycount.datasets.parsing import parsing, text_lines
 from paddycount.imagery.discover import IMAGE_SUFFIXES
 
 _SPLIT = r"(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)"
@@ -39,10 +39,12 @@ class SplitLists:
     def __init__(self, root: Path) -> None:
         self._listed: dict[str, list[tuple[PurePath, str]]] = defaultdict(list)
         for folder in filter(None, (root, Locator().existing(root / "ImageSets" / "Main"))):
-            for path in folder.glob("*.[tT][xX][tT]"):
-                if split := split_named(path.stem):
-                    with parsing(path):
-                        self._add(text_lines(path), split)
+            named = {path: split_named(path.stem) for path in folder.glob("*.[tT][xX][tT]")}
+            lists = {path: split for path, split in named.items() if split}
+            # Tools write a lone train.txt for a set that has no splits.
+            for path, split in lists.items() if folder != root or len(lists) > 1 else ():
+                with parsing(path):
+                    self._add(text_lines(path), split)
 
     def _add(self, lines: list[str], split: str) -> None:
         for path in map(written_path, filter(None, lines)):

@@ -31,9 +31,9 @@ def as_upscaler(weights: str | Path | Upscaler | None) -> Upscaler | None:
     if weights is None or isinstance(weights, Upscaler):
         return weights
     with needs_extra("superres"):
-        from paddycount.datasets.esrgan import load_upscaler
+        from paddycount.datasets.esrgan import load_network
 
-        return load_upscaler(weights)
+        return Upscaler(*load_network(weights))
 
 
 def check_scale(scale: int) -> None:

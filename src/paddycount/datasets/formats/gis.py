@@ -96,6 +96,8 @@ def _placed(
     origin: Path, crs: str | None, drawn: list[Outline], images: list[Path], tally: Tally
 ) -> list[ImageLabels]:
     geometries, placed = np.array([outline.geometry for outline in drawn], object), []
+    if not np.isfinite(shapely.get_coordinates(geometries)).all():
+        raise InputError(f"{origin}: a coordinate is not a number")
     takers = Counter[int]()
     for image in images:
         pixels, inside, on_map = _in_pixels(geometries, crs, image)

@@ -83,19 +83,21 @@ def _shape(region: Region, width: float, height: float) -> Annotation:
     label, degrees = str(labels[0]), float(region.get("rotation") or 0)
     across, down = width / 100, height / 100
     if "points" in region:
-        corners = [(x * across, y * down) for x, y in region["points"]]
+        corners = [(float(x) * across, float(y) * down) for x, y in region["points"]]
         return Annotation(label, "polygon", bounds(corners))
     if "rle" in region:
         return Annotation(label, "brush mask")
     if degrees and not _stated_size(region):
         raise ValueError("a rotated label lacks 'original_width' and 'original_height'")
-    x, y = region["x"] * across, region["y"] * down
+    x, y = float(region["x"]) * across, float(region["y"]) * down
     if "radiusX" in region:
-        return ellipse(label, x, y, region["radiusX"] * across, region["radiusY"] * down, degrees)
+        return ellipse(
+            label, x, y, float(region["radiusX"]) * across, float(region["radiusY"]) * down, degrees
+        )
     if "height" not in region:
         return Annotation(label, "point", place=(x, y, x, y))
     # It turns clockwise about its corner (x, y).
-    width, height = region["width"] * across, region["height"] * down
+    width, height = float(region["width"]) * across, float(region["height"]) * down
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     centre = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
     return rectangle(label, bounds(around(*centre, width, height)), degrees)

@@ -46,7 +46,10 @@ def read(path: Path, document: Any, tally: Tally) -> Iterator[ImageLabels]:
 
 
 def _shape(drawn: dict[str, Any]) -> Annotation:
-    label, kind = str(drawn["label"]), drawn.get("shape_type") or "polygon"
+    label, kind = (
+        "" if drawn["label"] is None else str(drawn["label"]),
+        drawn.get("shape_type") or "polygon",
+    )
     if kind == "circle":
         centre, rim = drawn["points"]
         return ellipse(label, centre[0], centre[1], math.dist(centre, rim), math.dist(centre, rim))

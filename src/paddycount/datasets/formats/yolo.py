@@ -11,16 +11,9 @@ import yaml
 
 from paddycount.datasets.dataset import FORMAT, FORMAT_KEY
 from paddycount.datasets.finding import files_under, images_under
-from paddycount.datasets.formats.annotation import (
-    Annotation,
-    ImageLabels,
-    around,
-    bounds,
-    label_bytes,
-    parsing,
-    text_lines,
-)
+from paddycount.datasets.formats.annotation import Annotation, ImageLabels, around, bounds
 from paddycount.datasets.names import Locator, StemIndex, folded, written_path
+from paddycount.datasets.parsing import label_bytes, parsing, text_lines
 from paddycount.datasets.split_names import split_named
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError
@@ -90,7 +83,7 @@ def read_folder(
             tally.add("Text files left out for having no image", spare)
     folders = [root, *(label.parent for _, label in pairs[:1])]
     listings = (folder / name for folder in folders for name in _NAME_FILES)
-    if not names and (listing := next(filter(Path.is_file, listings), None)):
+    if not names and (listing := next(filter(None, map(Locator().existing, listings)), None)):
         with parsing(listing):
             names = _class_names(list(filter(None, text_lines(listing))))
     for image, label in pairs:
