@@ -89,12 +89,14 @@ def grow(rng: Rng, crop: Crop, hills: Array, detail_m: float) -> Plants:
     outward = normal(rng, count, 2)
     vigour = 1 + 0.5 * crop.unevenness * normal(rng, len(hills))[hill]
     height = crop.stem_m * vigour * (1 + crop.unevenness * normal(rng, count))
-    lean = 0.6 * crop.splay * (outward + 0.4 * normal(rng, len(hills), 2)[hill])
+    sway = normal(rng, len(hills), 2)[hill]
+    lean = 0.6 * crop.splay * (outward + 0.4 * sway)
     feet = np.column_stack([hills[hill] + 0.015 * outward, np.zeros(count, np.float32)])
     collars = feet + np.column_stack([lean, np.ones(count, np.float32)]) * height[:, None]
 
     headed = rng.random(count) < crop.headed
-    stalks, grains, centres = _panicles(rng, crop, collars[headed], outward[headed], detail_m)
+    fall = outward + 2 * crop.clumping * sway
+    stalks, grains, centres = _panicles(rng, crop, collars[headed], fall[headed], detail_m)
     stems = _stalks(rng, np.linspace(feet, collars, 3, axis=1), 0.005, crop.leaf_colour)
     leaves = _leaves(rng, crop, feet, collars, outward, detail_m)
     return Plants(join_blades([leaves, stems, stalks]), grains, centres)

@@ -12,14 +12,15 @@ from paddycount.simulate.crop import Crop, random_crop
 from paddycount.simulate.elsewhere import random_elsewhere
 from paddycount.simulate.light import random_light
 from paddycount.simulate.pinhole import Pinhole, camera_axes
-from paddycount.simulate.plants import Plants, grow, hills_in_rows, join_blades
+from paddycount.simulate.plants import grow, hills_in_rows
 from paddycount.simulate.render import Rendering, render
 from paddycount.simulate.sensor import metered, random_sensor
 from paddycount.simulate.soil import random_soil
 from paddycount.simulate.truth import sight
+from paddycount.simulate.weeds import with_ground_cover, with_weeds
 from paddycount.simulate.wind import gusts
 
-_NO_CROP, _NOT_HEADED, _HAND_HELD = 0.10, 0.12, 0.20
+_NO_CROP, _NOT_HEADED, _HAND_HELD = 0.05, 0.12, 0.20
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ def random_scene(
 ) -> Scene:
     """A square image; `gsd_mm` holds at its middle, at the height of the panicles.
 
-    `open_rows` gives a thin crop, mostly not headed, over bright soil and dead leaves: flecks of
-    sun on those are what a detector most often takes for panicles.
+    `open_rows` gives a thin crop, mostly not headed, over bright soil, duckweed and weeds: those,
+    and flecks of sun on them, are what a detector most often takes for panicles.
     """
     rng = np.random.default_rng(seed)
-    kind = rng.uniform(_NO_CROP, _NO_CROP + 1.3 * _NOT_HEADED) if open_rows else rng.random()
+    kind = rng.uniform(_NO_CROP, _NO_CROP + 1.8 * _NOT_HEADED) if open_rows else rng.random()
     sensor = random_sensor(rng, gsd_mm)
     if kind < _NO_CROP:
         pixels = sensor.develop(rng, random_elsewhere(rng, size_px))
@@ -48,13 +49,14 @@ def random_scene(
         return Scene(pixels, np.empty((0, 4), np.float32), np.zeros(pixels.shape[:2], bool), False)
 
     headed = kind > _NO_CROP + _NOT_HEADED
-    hand_held = kind > 1 - _HAND_HELD or (not headed and rng.random() < 0.15)
-    crop = random_crop(rng, headed=headed, erect=hand_held)
+    hand_held = kind > 1 - _HAND_HELD or (not headed and rng.random() < 0.4)
+    crop = random_crop(rng, headed=headed, erect=hand_held and rng.random() < 0.35)
     if open_rows:
         crop = replace(
             crop,
             row_spacing_m=rng.uniform(0.28, 0.42),
-            tillers_per_m2=crop.tillers_per_m2 * rng.uniform(0.55, 0.95),
+            tillers_per_m2=crop.tillers_per_m2 * rng.uniform(0.3, 0.9),
+            stem_m=crop.stem_m * rng.uniform(0.6 if headed else 0.3, 1),
             senescence=rng.uniform(0.02, 0.35),
         )
     gsd_m = gsd_mm / 1000
@@ -71,17 +73,19 @@ def random_scene(
     stems[..., 2] = np.linspace(0.35 if hand_held else 0.1, 1.15, 6) * top_m
     hills = hills[_in_view(camera, wind(single(stems)), margin_m=0.16)]
     plants = grow(rng, crop, hills, gsd_m)
-    if rng.random() < 0.15:
-        plants = _with_weeds(rng, plants, crop, hills, gsd_m)
+    if rng.random() < (0.5 if open_rows or not headed else 0.15):
+        plants = with_weeds(rng, plants, crop, hills, gsd_m)
 
     light = random_light(rng, hard_sun_share=0.45 if headed else 0.7)
     soil = random_soil(rng, max(0.003, 2 * gsd_m))
+    if rng.random() < (0.85 if open_rows else 0.4):
+        soil = with_ground_cover(rng, soil)
     if open_rows:
-        light = replace(light, extinction_per_m=light.extinction_per_m / 2)
-        soil = replace(soil, colours=soil.colours * np.float32(rng.uniform(1, 2.5)))
+        light = replace(light, extinction_per_m=light.extinction_per_m / rng.uniform(2, 6))
+        soil = replace(soil, colours=soil.colours * np.float32(rng.uniform(0.9, 1.8)))
     rendering = render(plants.bent(wind), soil, light, camera, 1.5 if gsd_mm < 3 else 2)
     radiance = _out_of_focus(rng, rendering) if hand_held else rendering.radiance
-    pixels = sensor.develop(rng, radiance * metered(radiance, rng.uniform(0.37, 0.68)))
+    pixels = sensor.develop(rng, radiance * metered(radiance, rng.uniform(0.33, 0.62)))
     seen = sight(rendering, pixels)
     return Scene(pixels, seen.boxes, seen.mask)
 
@@ -116,21 +120,6 @@ def _in_view(camera: Pinhole, stems: Array, margin_m: float) -> Array:
     half = camera.size[0] / 2
     outside_m = (np.maximum(np.abs(x - half), np.abs(y - half)) - half) * depth / camera.focal_px
     return np.asarray(((outside_m < margin_m) & (depth > 0.1)).any(axis=1))
-
-
-def _with_weeds(rng: Rng, plants: Plants, crop: Crop, hills: Array, gsd_m: float) -> Plants:
-    broad = rng.random() < 0.5
-    weed = replace(
-        random_crop(rng, headed=False),
-        stem_m=crop.stem_m * rng.uniform(0.2, 1.15),
-        splay=0.25,
-        leaf_length_m=0.06 if broad else 0.3,
-        leaf_width_m=0.028 if broad else 0.005,
-        leaf_angle=1.1 if broad else 0.6,
-    )
-    spots = hills[rng.random(len(hills)) < rng.uniform(0.05, 0.3)] + crop.row_spacing_m / 2
-    weeds = grow(rng, weed, spots, gsd_m)
-    return replace(plants, blades=join_blades([plants.blades, weeds.blades]))
 
 
 def _out_of_focus(rng: Rng, rendering: Rendering) -> Array:

@@ -12,7 +12,7 @@ from paddycount.simulate.render import Rendering
 
 _DARK, _DARK_SHARE = 45, 0.55  # of 255, and of the mean brightness
 _LEAST_MM2, _LEAST_PX = 125, 4  # about five grains
-_PLAIN_MM2, _LEAST_SHARE = 600, 0.13  # a smaller patch must be a fair share of its panicle
+_PLAIN_MM2, _LEAST_SHARE = 1000, 0.18  # a smaller patch must be a fair share of its panicle
 _STRAY_SHARE = 0.015  # a lone grain glimpsed far from the rest does not stretch the box
 
 
