@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,17 +16,22 @@ from paddycount.detect.model import WORKING_GSD_MM
 from paddycount.files import replacing
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import Pixels, Size, Window
+from paddycount.simulate.arrays import clouds
 from paddycount.simulate.scene import random_scene
+from paddycount.simulate.soil import random_soil
+from paddycount.simulate.weeds import with_ground_cover
 
 WINDOW_PX = 256
-SCENE_PX, SCENE_GSD_MM = 320, 2.0
+SCENE_PX, SCENE_GSD_MM = 320, 1.7
+FINEST_WINDOW_PX = 352  # enough for the highest zoom in training
 NO_BOXES = np.empty((0, 4), np.float32)
 EXTRA_LABELS = Path(__file__).with_name("labels.csv")
 
 
 def gsd_mm(source: str) -> float:
-    """The estimates that come with the data."""
-    return {"FSF1E": 0.5, "FSF2L": 0.3}.get(Path(source).name.split("_")[0], 4.0)
+    """The estimates that come with the data; those of rice-extra go by the leaves' width."""
+    known = {"FSF1E": 0.5, "FSF2L": 0.3, "sagittaria": 0.6, "paddydoctor": 1.2}
+    return known.get(Path(source).name.split("_")[0], 4.0)
 
 
 @cache
@@ -50,10 +56,10 @@ def yolo_boxes(path: Path, side: int) -> Boxes:
 def window_sample(data: Path, source: str, window: Window, boxes: Boxes) -> Sample:
     """Cut from the source image; `boxes` are in pixels of the window at 256 px."""
     image = whole_image(data, source)
-    cut = crop(image, window, Size(WINDOW_PX, WINDOW_PX))
-    return Sample(
-        cut.pixels, boxes, cut.mask, image.zoom * (window.right - window.left) / WINDOW_PX
-    )
+    side = min(window.size.width, FINEST_WINDOW_PX)
+    cut = crop(image, window, Size(side, side))
+    scaled = boxes * np.float32(side / WINDOW_PX)
+    return Sample(cut.pixels, scaled, cut.mask, image.zoom * window.size.width / side)
 
 
 def rice_windows(data: Path, split: str) -> dict[str, list[Sample]]:
@@ -83,6 +89,40 @@ def before_heading(data: Path, split: str) -> list[Sample]:
     return [whole_image(data, str(path.relative_to(data))) for path in paths]
 
 
+def weeds_and_bleached_leaves(data: Path) -> list[Sample]:
+    """rice-extra's images with no panicle. The close-ups are few and varied, so count thrice."""
+    samples = []
+    for path in sorted(data.glob("rice-extra/bare/*.jpg")):
+        image = whole_image(data, str(path.relative_to(data)))
+        size = Size(*image.pixels.shape[1::-1])
+        finer = min(1, 1.7 * image.zoom)
+        small = crop(image, Window(0, 0, *size), size.zoomed(finer))
+        repeats = 3 if path.name.startswith("paddydoctor") else 1
+        samples += [replace(small, zoom=image.zoom / finer)] * repeats
+    return samples
+
+
+def with_duckweed(image: Sample, seed: int) -> Sample:
+    """The dark gaps of a real canopy, filled with simulated water, fronds and straw."""
+    rng, side = np.random.default_rng(seed), len(image.pixels)
+    cell_m = image.zoom * WORKING_GSD_MM / 1000
+    ground = with_ground_cover(rng, random_soil(rng, max(0.003, cell_m), side)).colours
+    shade = (0.6 + 0.3 * clouds(rng, side, side / 8)).clip(0.15, 1)[..., None]
+    return _with_gaps_filled(image, 255 * np.sqrt(ground * shade * rng.uniform(0.7, 1.8)), rng)
+
+
+def _with_gaps_filled(image: Sample, ground: np.ndarray, rng: np.random.Generator) -> Sample:
+    green = image.pixels[..., 1].astype(np.float32)
+    depth = 0.5 * green + 0.5 * cv2.GaussianBlur(green, (0, 0), 4)
+    depth += 12 * clouds(rng, len(green), len(green) / 4, 0.3)
+    gaps = ((np.percentile(depth, rng.uniform(20, 50)) - depth) / 8).clip(0, 1)
+    for left, top, right, bottom in image.boxes.round().astype(int):
+        gaps[top:bottom, left:right] = 0
+    gaps = cv2.GaussianBlur(gaps, (0, 0), 0.6)[..., None]
+    pixels = image.pixels * (1 - gaps) + ground * gaps
+    return replace(image, pixels=pixels.clip(0, 255).astype(np.uint8))
+
+
 def with_sunlit_soil(image: Sample, seed: int) -> Sample:
     """The dark gaps of a real canopy, filled with simulated soil under streaks of shadow."""
     rng, side = np.random.default_rng(seed), len(image.pixels)
@@ -101,11 +141,20 @@ def with_sunlit_soil(image: Sample, seed: int) -> Sample:
     sun *= (noise(6, 6) + rng.uniform(0, 1.2)).clip(0, 1)
     colour = rng.uniform(110, 215) * np.array([1, rng.uniform(0.8, 0.97), rng.uniform(0.5, 0.75)])
     soil = colour * ((0.3 + 0.7 * sun) * (1 + rng.uniform(0, 0.12) * noise(110, 110)))[..., None]
-    green = image.pixels[..., 1].astype(np.float32)
-    depth = 0.5 * green + 0.5 * cv2.GaussianBlur(green, (0, 0), 4) + 12 * noise(3, 7)
-    gaps = ((np.percentile(depth, rng.uniform(20, 50)) - depth) / 8).clip(0, 1)[..., None]
-    pixels = (image.pixels * (1 - gaps) + soil * gaps).clip(0, 255).astype(np.uint8)
-    return Sample(pixels, NO_BOXES, zoom=image.zoom)
+    return _with_gaps_filled(image, soil, rng)
+
+
+def is_countable(sample: Sample) -> bool:
+    """False of a heap of simulated panicles that no viewer could tell apart."""
+    return box_math.areas(sample.boxes).sum() < 1.5 * sample.pixels[..., 0].size
+
+
+def towards_usual_size(sample: Sample) -> Sample:
+    """Small panicles are seen a little closer and large ones from further, as counting does."""
+    if len(sample.boxes) < 5:
+        return sample
+    box_px = box_math.median_side(sample.boxes) * sample.zoom
+    return replace(sample, zoom=sample.zoom * (26 / box_px) ** 0.3)
 
 
 def wheat(data: Path) -> list[Sample]:
@@ -142,4 +191,4 @@ def scenes(cache_folder: Path, count: int) -> list[Sample]:
 
 def open_row_scenes(cache_folder: Path, count: int) -> list[Sample]:
     seeds = range(2 * 10**6, 2 * 10**6 + count)
-    return [simulated(cache_folder, seed, 192, 3.5, open_rows=True)[0] for seed in seeds]
+    return [simulated(cache_folder, seed, 256, 2.4, open_rows=True)[0] for seed in seeds]

@@ -1,5 +1,6 @@
 """The training stages of the shipped detectors. A finished stage is kept; a stopped one resumes."""
 
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,16 +8,18 @@ from pathlib import Path
 
 import sources
 import torch
-from safetensors.torch import load_file
 
 from paddycount.datasets.augment import Augmentation, Sample
 from paddycount.nn.network import Network
-from paddycount.training.batches import Source
+from paddycount.training.batches import Batches, Source
 from paddycount.training.fitting import Row, fit
-from paddycount.training.model_file import write_weights
-from paddycount.training.recipe import YOLO_ASSIGNMENT, Assignment, Budget, Recipe
+from paddycount.training.model_file import read_weights, write_weights
+from paddycount.training.recipe import Assignment, Budget, Recipe
 
-SCENES = 3000
+# Training goes on from the weights of release 0.2.0, which this folder at that commit makes from
+# scratch on the same train splits.
+BASE_COMMIT = "7cd015d"
+SCENES, OPEN_ROW_SCENES = 2600, 700
 
 
 @dataclass(frozen=True)
@@ -27,85 +30,109 @@ class Stage:
     recipe: Recipe
 
 
-BROAD = {"season": 25, "frames": 20, "jointing": 4, "wheat": 8, "simulated": 43}
-FROM_SCRATCH = Recipe(learning_rate=0.005, augmentation=Augmentation(camera_chance=0))
-SWIFT_BROAD = Stage(
-    "swift-broad", 7000, BROAD, replace(FROM_SCRATCH, batch=16, assignment=YOLO_ASSIGNMENT)
-)
-CBLP_BROAD = Stage(
-    "cblp-broad",
-    2400,
-    BROAD | {"soil": 3, "open rows": 4},
-    replace(FROM_SCRATCH, batch=12, assignment=Assignment(2, 1)),
-)
-RICE = {
-    "season": 31,
-    "frames": 24,
-    "jointing": 4,
-    "soil": 7,
-    "open rows": 10,
-    "wheat": 3,
-    "simulated": 21,
+SHARES = {
+    "season": 19,
+    "frames": 21,
+    "jointing": 2,
+    "soil": 2,
+    "duckweed": 4,
+    "weeds": 3,
+    "open rows": 7,
+    "wheat": 7,
+    "simulated": 35,
 }
-SWIFT_RICE = Stage("swift-rice", 2000, RICE, Recipe(batch=16, learning_rate=0.002, seed=1))
-CBLP_RICE = Stage("cblp-rice", 800, RICE, Recipe(batch=12, learning_rate=0.0015, seed=1))
-TAUGHT = RICE | {"season": 23, "taught season": 7, "frames": 17, "taught frames": 9}
-SWIFT_TAUGHT = Stage(
-    "swift-taught",
-    2600,
-    TAUGHT,
-    Recipe(
-        batch=16,
-        learning_rate=0.0016,
-        size_power=0.4,
-        augmentation=Augmentation(zoom=(0.72, 1.45)),
-        seed=2,
+RECIPE = Recipe(
+    crop_px=192,
+    batch=16,
+    learning_rate=0.003,
+    assignment=Assignment(anchor_share=0.5),
+    gains=Recipe().gains | {"count": 8},
+    augmentation=Augmentation(
+        mosaic_chance=0.1,
+        zoom=(0.65, 1.6),
+        rotation_chance=0.1,
+        rotation_degrees=25,
+        hue=0.04,
+        brightness=0.25,
+        soften_chance=0,
+        noise_chance=0.15,
+        degrade_chance=0.65,
+        blank_chance=0.04,
     ),
 )
-CBLP_TAUGHT = Stage(
-    "cblp-taught", 500, TAUGHT, Recipe(batch=12, learning_rate=0.001, size_power=0.6, seed=2)
-)
+STAGES = {
+    "swift": [Stage("swift-1", 4500, SHARES, RECIPE)],
+    "cblp": [Stage("cblp-1", 3600, SHARES, replace(RECIPE, batch=12, learning_rate=0.002))],
+}
 
 
 @dataclass(frozen=True)
-class Workshop:
+class TrainingFolder:
     data: Path
     work: Path
 
     @cached_property
     def samples(self) -> dict[str, list[Sample]]:
         rice = sources.rice_windows(self.data, "train")
+        season, frames = rice["rice-season"], rice["rice-frames"]
         bare = sources.before_heading(self.data, "train")
-        return {
-            "season": rice["rice-season"],
-            "frames": rice["rice-frames"],
+        weedless = bare * 8 + season[::2] + frames
+        samples = {
+            "season": season,
+            "frames": frames,
             "jointing": bare,
-            "soil": [sources.with_sunlit_soil(image, n) for n, image in enumerate(bare * 25)],
-            "open rows": sources.open_row_scenes(self.work / "scenes", SCENES // 6),
+            "soil": [sources.with_sunlit_soil(image, n) for n, image in enumerate(bare * 8)],
+            "duckweed": [sources.with_duckweed(image, n) for n, image in enumerate(weedless)],
+            "weeds": sources.weeds_and_bleached_leaves(self.data),
+            "open rows": sources.open_row_scenes(self.work / "scenes", OPEN_ROW_SCENES),
             "wheat": sources.wheat(self.data),
             "simulated": sources.scenes(self.work / "scenes", SCENES),
+        }
+        return {
+            name: [sources.towards_usual_size(one) for one in some if sources.is_countable(one)]
+            for name, some in samples.items()
         }
 
     def sources(self, stage: Stage) -> list[Source]:
         return [Source(self.samples[name], share) for name, share in stage.shares.items()]
 
-    def run(self, stage: Stage, build: Callable[[], Network]) -> Network:
-        torch.manual_seed(stage.recipe.seed)
-        network, weights = build(), self.work / f"{stage.name}.safetensors"
-        if weights.exists():
-            network.load_state_dict(load_file(weights))
-            return network.eval()
-        shown: list[Row] = [{}]
-
-        def progress(spent: float, row: Row) -> None:
-            if row != shown[-1]:
-                shown.append(row)
-                figures = ", ".join(f"{name} {value:.4g}" for name, value in row.items())
-                print(f"{stage.name} {spent:.0%}: {figures}", flush=True)
-
-        checkpoint, budget = weights.with_suffix(".ckpt"), Budget(stage.steps)
-        network, _ = fit(
-            network, self.sources(stage), stage.recipe, budget, checkpoint, progress=progress
-        )
-        write_weights(weights, network)
+    def base(self, arch: str) -> Network:
+        path = self.work / f"{arch}-base.safetensors"
+        show = ["git", "show", f"{BASE_COMMIT}:src/paddycount/weights/{arch}.safetensors"]
+        path.write_bytes(subprocess.check_output(show, cwd=Path(__file__).parent))
+        network = read_weights(path, arch)
+        if arch == "cblp":
+            batches = Batches(self.sources(STAGES[arch][0]), replace(RECIPE, batch=48), 0, 0)
+            with torch.no_grad():
+                maps = network.pyramid(batches.batch(0).pixels.permute(0, 3, 1, 2) / 255)
+            network.head.fix_statistics(maps)
         return network
+
+    def trained(self, arch: str, stages: list[Stage]) -> Network:
+        """The network after these stages."""
+        if not stages:
+            return self.base(arch)
+        weights = self.work / f"{stages[-1].name}.safetensors"
+        if not weights.exists():
+            write_weights(weights, self._run(stages[-1], self.trained(arch, stages[:-1])))
+        return read_weights(weights, arch)
+
+    def _run(self, stage: Stage, network: Network) -> Network:
+        torch.manual_seed(stage.recipe.seed)
+        checkpoint, budget = self.work / f"{stage.name}.ckpt", Budget(stage.steps)
+        progress = _printer(stage.name)
+        return fit(
+            network, self.sources(stage), stage.recipe, budget, checkpoint, progress=progress
+        )[0]
+
+
+def _printer(name: str) -> Callable[[float, Row], None]:
+    shown: list[Row] = [{}]
+
+    def progress(spent: float, row: Row) -> None:
+        if row != shown[-1]:
+            shown.append(row)
+            figures = ", ".join(f"{figure} {value:.4g}" for figure, value in row.items())
+            print(f"{name} {spent:.0%}: {figures}", flush=True)
+
+    return progress

@@ -22,6 +22,11 @@ def areas(boxes: Boxes) -> NDArray[np.float32]:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
+def median_side(boxes: Boxes) -> float:
+    """Of squares with the boxes' areas."""
+    return float(np.median(np.sqrt(areas(boxes))))
+
+
 def from_centres(centre_size: NDArray[Any]) -> Boxes:
     """Corners of rows of (centre x, centre y, width, height)."""
     centre, half = centre_size[..., :2], centre_size[..., 2:] / 2

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from paddycount import boxes as box_math
 from paddycount.boxes import Boxes
+from paddycount.datasets.degrade import degraded
 from paddycount.detect.tiling import PADDING_GREY
 from paddycount.imagery.raster import Pixels, Size, Window, resize
 
 MASK_UNKNOWN = 128  # beside 255 for panicle and 0 for anything else
+_USUAL_BOX_PX = 24
+_THINNEST_VIEW_PX = 24
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Augmentation:
     soften_chance: float = 0.2
     noise_chance: float = 0.2
     camera_chance: float = 0.35  # of sharpening and JPEG compression
+    degrade_chance: float = 0  # of haze, casts, blur and coarse pixels
+    blank_chance: float = 0  # of a corner with no imagery, as on a turned mosaic
 
 
 NO_AUGMENTATION = Augmentation(0, (1, 1), 1, False, 0, 0, 0, 0, 0, 0, 0, 0, 0)
@@ -121,7 +126,11 @@ def random_view(sample: Sample, most: Size, settings: Augmentation, rng: Generat
     after = before[::-1] if swapped else before
     matrix = np.column_stack([linear, (after - linear @ before) / 2])
     view = warp(view, matrix, Size(*after.tolist()))
-    return replace(view, pixels=recolour(view.pixels, settings, rng))
+    pixels = recolour(view.pixels, settings, rng)
+    if settings.degrade_chance and rng.random() < settings.degrade_chance:
+        box_px = box_math.median_side(view.boxes) if len(view.boxes) else _USUAL_BOX_PX
+        pixels = degraded(pixels, box_px, rng)
+    return replace(view, pixels=pixels)
 
 
 def recolour(pixels: Pixels, settings: Augmentation, rng: Generator) -> Pixels:
@@ -159,25 +168,50 @@ def as_a_camera_saves(pixels: Pixels, settings: Augmentation, rng: Generator) ->
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
+def with_blank_corner(sample: Sample, rng: Generator) -> Sample:
+    """All beyond a random line is black, white or grey."""
+    assert sample.mask is not None
+    side, angle = len(sample.pixels), rng.uniform(0, 2 * math.pi)
+    outward = np.array([math.cos(angle), math.sin(angle)])
+    edge = side * (outward.sum() / 2 + rng.uniform(0, 0.45))
+    steps = np.arange(side)
+    blank = steps * outward[0] + steps[:, None] * outward[1] > edge
+    sample.pixels[blank], sample.mask[blank] = rng.choice([0, PADDING_GREY, 255]), 0
+    return replace(sample, boxes=sample.boxes[box_math.centres(sample.boxes) @ outward < edge])
+
+
 def training_view(
     draw: Callable[[], Sample], side: int, settings: Augmentation, rng: Generator
 ) -> Sample:
-    """A square of one view, or a mosaic of four that meet at a random point."""
+    """A square of one view, or a mosaic of four that meet at a random point.
+
+    With mosaics on, further views fill what a small image leaves empty.
+    """
     x, y = side, side
     if rng.random() < settings.mosaic_chance:
         x, y = rng.integers(side // 4, 3 * side // 4, 2).tolist()
     pixels = np.full((side, side, 3), PADDING_GREY, np.uint8)
     mask = np.full((side, side), MASK_UNKNOWN, np.uint8)
     boxes = []
-    for left, right in ((0, x), (x, side)):
-        for top, bottom in ((0, y), (y, side)):
-            if left == right or top == bottom:
-                continue
-            view = random_view(draw(), Size(right - left, bottom - top), settings, rng)
-            height, width = view.pixels.shape[:2]
-            place = Window(left, top, left + width, top + height).slices
-            pixels[place] = view.pixels
-            if view.mask is not None:
-                mask[place] = view.mask
-            boxes.append(view.boxes + np.array([left, top] * 2, np.float32))
-    return Sample(as_a_camera_saves(pixels, settings, rng), np.concatenate(boxes), mask)
+    empty = [Window(0, 0, x, y), Window(0, y, x, side), Window(x, 0, side, y)]
+    empty.append(Window(x, y, side, side))
+    while empty:
+        left, top, right, bottom = room = empty.pop(0)
+        if min(room.size) < min(_THINNEST_VIEW_PX, side // 4):
+            continue
+        view = random_view(draw(), room.size, settings, rng)
+        height, width = view.pixels.shape[:2]
+        place = Window(left, top, left + width, top + height)
+        pixels[place.slices] = view.pixels
+        if view.mask is not None:
+            mask[place.slices] = view.mask
+        boxes.append(view.boxes + np.array([left, top] * 2, np.float32))
+        if settings.mosaic_chance:
+            empty += [
+                Window(place.right, top, right, bottom),
+                Window(left, place.bottom, place.right, bottom),
+            ]
+    whole = Sample(pixels, np.concatenate(boxes), mask)
+    if settings.blank_chance and rng.random() < settings.blank_chance:
+        whole = with_blank_corner(whole, rng)
+    return replace(whole, pixels=as_a_camera_saves(whole.pixels, settings, rng))

@@ -16,7 +16,7 @@ METADATA_KEY = "paddycount"
 WEIGHTS = Path(__file__).parents[1] / "weights"
 SHIPPED = ("swift", "cblp")
 DEFAULT = "swift"
-WORKING_GSD_MM = 1.7  # of the shipped models, and of any trained on images of known scale
+WORKING_GSD_MM = 2.0  # of the shipped models, and of any trained on images of known scale
 MAX_MODEL_BYTES = 500_000_000
 
 

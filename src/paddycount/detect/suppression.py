@@ -55,10 +55,26 @@ def suppress(found: Detections, least_iou: float) -> Detections:
     if len(found) < 2:
         return found
     found = found[np.argsort(-found.scores, kind="stable")]
-    i, j = overlapping_pairs(found.boxes, least_iou)
-    better, worse = np.minimum(i, j), np.maximum(i, j)
-    boxes = _voted(found, better, worse)
-    kept = np.ones(len(found), np.bool_)
+    better, worse = _rivals(found.boxes, least_iou)
+    voted = Detections(_voted(found, better, worse), found.scores)
+    return voted[_winners(len(found), better, worse)]
+
+
+def survivors(found: Detections, least_iou: float) -> Indices:
+    """Which boxes `suppress` keeps."""
+    order = np.argsort(-found.scores, kind="stable")
+    if len(found) < 2:
+        return order
+    return order[_winners(len(found), *_rivals(found.boxes[order], least_iou))]
+
+
+def _rivals(best_first: Boxes, least_iou: float) -> tuple[Indices, Indices]:
+    i, j = overlapping_pairs(best_first, least_iou)
+    return np.minimum(i, j), np.maximum(i, j)
+
+
+def _winners(count: int, better: Indices, worse: Indices) -> NDArray[np.bool_]:
+    kept = np.ones(count, np.bool_)
     while len(better):
         # A box with no better rival left is settled, and removes its own rivals.
         contested = np.zeros_like(kept)
@@ -66,7 +82,7 @@ def suppress(found: Detections, least_iou: float) -> Detections:
         kept[worse[~contested[better]]] = False
         both_left = kept[better] & kept[worse]
         better, worse = better[both_left], worse[both_left]
-    return Detections(boxes, found.scores)[kept]
+    return kept
 
 
 def _voted(found: Detections, better: Indices, worse: Indices) -> Boxes:

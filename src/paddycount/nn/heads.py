@@ -1,6 +1,7 @@
 """Heads: each level's map to box logits (B, 4 · BINS, H, W) and a class logit (B, 1, H, W)."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from paddycount.nn.blocks import Conv
 
 BINS = 16  # an edge lies 0 to 15 strides from its anchor
 STRIDES = (8, 16, 32)
+GROUPS = 16
 Level = tuple[Tensor, Tensor]
 
 
@@ -81,12 +83,18 @@ class DEConv(nn.Module):
         return conv
 
 
-def group_normed(conv: nn.Module) -> nn.Module:
-    return nn.Sequential(conv, nn.GroupNorm(16, 64), nn.SiLU())
+def group_normed(conv: nn.Module) -> nn.Sequential:
+    return nn.Sequential(conv, nn.GroupNorm(GROUPS, 64), nn.SiLU())
 
 
 class LDSDH(nn.Module):
-    """The paper's head: two DEConvs and both outputs are shared by the three levels."""
+    """The paper's head: two DEConvs and both outputs are shared by the three levels.
+
+    Group normalisation reads the whole image, so a count would depend on the size of its tile and
+    on how much of that is bare. After `fix_statistics`, each level uses stored ones instead.
+    """
+
+    statistics: Tensor | None  # (level, layer, mean or variance, channel)
 
     def __init__(self, widths: tuple[int, ...]) -> None:
         super().__init__()
@@ -97,9 +105,39 @@ class LDSDH(nn.Module):
         self.boxes = output_conv(64, 4 * BINS, 1.0)
         self.classes = output_conv(64, 1, class_prior(STRIDES[0]))
         self.box_scales = nn.Parameter(torch.ones(len(widths)))
+        self.register_buffer("statistics", None)
 
     def forward(self, maps: list[Tensor]) -> list[Level]:
-        features = [self.shared(self.entries[i](x)) for i, x in enumerate(maps)]
+        features = [self._features(i, x) for i, x in enumerate(maps)]
         return [
             (self.boxes(x) * self.box_scales[i], self.classes(x)) for i, x in enumerate(features)
         ]
+
+    def _layers(self, level: int) -> list[Any]:
+        return [self.entries[level], *self.shared]
+
+    def _features(self, level: int, x: Tensor) -> Tensor:
+        for layer, (conv, norm, activation) in enumerate(self._layers(level)):
+            if self.statistics is None:
+                x = norm(conv(x))
+            else:
+                mean, variance = self.statistics[level, layer]
+                x = F.batch_norm(conv(x), mean, variance, norm.weight, norm.bias, eps=norm.eps)
+            x = activation(x)
+        return x
+
+    @torch.no_grad()
+    def fix_statistics(self, maps: list[Tensor]) -> None:
+        """Store those of a batch of typical images. The network then needs more training."""
+        self.statistics = torch.ones(len(maps), len(self._layers(0)), 2, 64)
+        for level, x in enumerate(maps):
+            for layer, modules in enumerate(self._layers(level)):
+                groups = modules[0](x).transpose(0, 1).reshape(GROUPS, -1)
+                moments = torch.stack([groups.mean(1), groups.var(1)])
+                self.statistics[level, layer] = moments.repeat_interleave(64 // GROUPS, 1)
+                x = modules(x)
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **named: Any) -> None:
+        stored = state.get(f"{prefix}statistics")
+        self.statistics = None if stored is None else torch.empty_like(stored)
+        super()._load_from_state_dict(state, prefix, *rest, **named)

@@ -56,7 +56,8 @@ def assign(
     scores = prediction.class_logits[image, anchor].float().sigmoid()
     alignment = scores.sqrt() * overlap**rule.overlap_power
 
-    taken = rank_within(truth, alignment) < ANCHORS_PER_TRUTH
+    allowed = (torch.bincount(truth)[truth] * rule.anchor_share).clamp(min=ANCHORS_PER_TRUTH)
+    taken = rank_within(truth, alignment) < allowed
     cell = image * len(prediction.strides) + anchor
     claims = torch.bincount(cell[taken], minlength=prediction.class_logits.numel())[cell]
     kept = torch.where(claims > 1, rank_within(cell, overlap) == 0, taken)

@@ -18,6 +18,7 @@ class Assignment:
 
     overlap_power: float = 2
     quality_power: float = 0
+    anchor_share: float = 0  # of the anchors in a large box, if that is more than the usual ten
 
 
 YOLO_ASSIGNMENT = Assignment(overlap_power=6, quality_power=1)

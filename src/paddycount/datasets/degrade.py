@@ -1,0 +1,34 @@
+"""What air, lenses, cameras and stitching do to an image, so that a network learns to ignore it."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from paddycount.imagery.raster import Pixels, Size, resize
+
+# Past these, a panicle cannot be told from a leaf, and its label would teach guessing.
+_LEAST_PANICLE_PX = 8
+_MOST_BLUR = 1 / 15  # σ, as a share of a panicle's side
+
+
+def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
+    """Blurred or coarsened by chance, as far as panicles of this side allow; then in other light."""
+    size, kind = Size(*pixels.shape[1::-1]), rng.random()
+    if kind < 0.25:
+        sigma = max(0.4, panicle_px * _MOST_BLUR * rng.uniform(0.3, 1))
+        pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.uint8)
+    elif kind < 0.45:
+        shrink = min(1, _LEAST_PANICLE_PX * rng.uniform(1, 2) / panicle_px)
+        pixels = resize(resize(pixels, size.zoomed(shrink)), size)
+    return np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8)
+
+
+def _tone_curves(rng: Generator) -> Pixels:
+    """(256, 1, 3): exposure, a warm or cool cast, a tint, and haze."""
+    warmth, tint, exposure = rng.normal(0, (0.08, 0.03, 0.17))
+    gains = np.exp(exposure + np.array([warmth, tint, -1.2 * warmth]))
+    levels = (np.arange(256.0)[:, None] * gains).clip(0, 255)
+    if rng.random() < 0.35:
+        veil = rng.uniform(150, 245) * np.exp(rng.normal(0, 0.05, 3))
+        levels += rng.uniform(0.05, 0.5) * (veil - levels)
+    return np.asarray(levels.round().clip(0, 255)[:, None], np.uint8)
