@@ -1,83 +1,101 @@
-"""Training the gauge, which chooses the zoom for images of unknown scale."""
+"""Training the gauge, which reads from a patch how large its canopy and its panicles appear."""
 
 import math
-from pathlib import Path
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import sources
 import torch
-from rich.progress import track
+from stages import OPEN_ROW_SCENES, RECIPE, SCENES, TrainingFolder
 from torch.nn import functional as F
 
-from paddycount.datasets.augment import Augmentation, Sample, as_a_camera_saves, random_view
-from paddycount.detect.zoom import GAUGE_GSD_MM, GAUGE_PATCH_PX
+from paddycount.boxes import median_side
+from paddycount.datasets.augment import Sample, training_view
+from paddycount.detect.zoom import GAUGE_PATCH_PX
 from paddycount.imagery.raster import Size, resize
 from paddycount.nn.gauge import Gauge
-from paddycount.precision import has_fast_bfloat16
 from paddycount.training.optimiser import build_optimiser, rate_share
 from paddycount.training.recipe import Recipe
 
-BATCH = 48
-OCTAVES = (-2.6, 1.9)  # about the gauge's own resolution: 0.33 to 7.5 mm/px
-VIEW = Augmentation(zoom=(1, 1), stretch=1.1, rotation_chance=0, soften_chance=0.3)
+STEPS, BATCH = 2600, 40
+OCTAVES = (-2.4, 1.8)  # about the working resolution: 0.4 to 7 mm/px
+MOST_ENLARGED = 5
+VIEW = replace(RECIPE.augmentation, zoom=(1, 1), mosaic_chance=1e-9, stretch=1.1, blank_chance=0.1)
 
 
-def pools(data: Path, cache: Path, scenes: int) -> list[list[tuple[Sample, bool]]]:
-    """Lists of (image, whether it shows a crop), drawn from equally."""
+class Canopy(NamedTuple):
+    sample: Sample
+    box_px: float = sources.USUAL_BOX_PX  # at the working resolution
+    has_crop: bool = True
+    has_scale: bool = True
 
-    def real(pattern: str, zooms: tuple[float, ...]) -> list[tuple[Sample, bool]]:
-        images = [sources.whole_image(data, str(p.relative_to(data))) for p in data.glob(pattern)]
-        return [
-            (
-                Sample(
-                    resize(image.pixels, Size(*image.pixels.shape[1::-1]).zoomed(zoom)),
-                    sources.NO_BOXES,
-                    zoom=image.zoom / zoom,
-                ),
-                True,
-            )
-            for image in images
-            for zoom in zooms
-        ]
 
-    def simulated(first: int, count: int, size_px: int, gsd: float) -> list[tuple[Sample, bool]]:
-        return [sources.simulated(cache, first + n, size_px, gsd) for n in range(count)]
+def _canopy(sample: Sample, has_crop: bool = True) -> Canopy:
+    if len(sample.boxes) < 5:
+        return Canopy(sample, has_crop=has_crop)
+    return Canopy(sample, median_side(sample.boxes) * sample.zoom)
 
+
+def pools(folder: TrainingFolder) -> list[tuple[list[Canopy], float]]:
+    """Each with its share of the patches."""
+    cache, labelled = folder.work / "scenes", folder.samples
+    frame_box_px = float(np.median([_canopy(window).box_px for window in labelled["frames"]]))
+    frames = []
+    for path in sorted(folder.data.glob("rice-frames/train/*.jpg")):
+        image = sources.whole_image(folder.data, str(path.relative_to(folder.data)))
+        for zoom in (1, 1 / 2, 1 / 4, 1 / 8):
+            pixels = resize(image.pixels, Size(*image.pixels.shape[1::-1]).zoomed(zoom))
+            frames.append(Canopy(Sample(pixels, image.boxes, zoom=image.zoom / zoom), frame_box_px))
+    scenes = [sources.simulated(cache, n, sources.SCENE_PX, sources.SCENE_GSD_MM) for n in range(SCENES)]
+    close = [sources.simulated(cache, 10**6 + n, 320, 0.8) for n in range(OPEN_ROW_SCENES // 4)]
+    blank = [Sample(np.full((256, 256, 3), v, np.uint8), sources.NO_BOXES) for v in (0, 114, 255)]
+    weedy = labelled["jointing"] + labelled["weeds"] + labelled["duckweed"] + labelled["open rows"]
     return [
-        real("rice-season/train/*.jpg", (1,)),
-        real("rice-frames/train/*.jpg", (1, 1 / 2, 1 / 4, 1 / 8)),
-        simulated(0, scenes, sources.SCENE_PX, sources.SCENE_GSD_MM),
-        simulated(0, scenes, sources.SCENE_PX, sources.SCENE_GSD_MM)
-        + simulated(10**6, scenes // 8, 320, 0.7) * 8,
+        ([_canopy(one) for one in labelled["season"]], 16),
+        ([_canopy(one) for one in labelled["frames"]], 9),
+        (frames, 9),
+        ([_canopy(one) for one in weedy], 12),
+        ([_canopy(one)._replace(has_scale=False) for one in labelled["wheat"]], 7),
+        ([_canopy(*scene) for scene in scenes], 40),
+        ([_canopy(*scene) for scene in close], 6),
+        ([_canopy(one, False) for one in blank], 1),
     ]
 
 
-def patch(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """At a random scale that the image is large enough, and not absurdly blurred, to give."""
-    native = math.log2(sample.zoom * sources.WORKING_GSD_MM / GAUGE_GSD_MM)
-    coarsest = native + min(2, math.log2(min(sample.pixels.shape[:2]) / GAUGE_PATCH_PX / 1.06))
-    octaves = rng.uniform(max(OCTAVES[0], native - 2.2), min(OCTAVES[1], coarsest))
-    zoomed = Sample(sample.pixels, sources.NO_BOXES, zoom=2 ** (native - octaves))
-    view = random_view(zoomed, Size(GAUGE_PATCH_PX, GAUGE_PATCH_PX), VIEW, rng)
-    return as_a_camera_saves(view.pixels, VIEW, rng), octaves
+def patch(canopy: Canopy, rng: np.random.Generator) -> tuple[np.ndarray, list[float]]:
+    """Half are near the working resolution, where the last and deciding reading is made."""
+    native = math.log2(canopy.sample.zoom)
+    low = max(OCTAVES[0], native - math.log2(MOST_ENLARGED))
+    high = min(OCTAVES[1], native + 2.2)
+    octaves = rng.uniform(low, high)
+    if rng.random() < 0.5 and high > 0.5:
+        octaves = float(np.clip(rng.normal(0, 0.5), low, high))
+    zoomed = replace(canopy.sample, zoom=2 ** (native - octaves), mask=None)
+    view = training_view(lambda: zoomed, GAUGE_PATCH_PX, VIEW, rng)
+    by_size = octaves + math.log2(sources.USUAL_BOX_PX / canopy.box_px)
+    return view.pixels, [octaves, canopy.has_crop, by_size, canopy.has_scale]
 
 
-def train_gauge(data: Path, cache: Path, scenes: int, steps: int) -> Gauge:
+def train_gauge(folder: TrainingFolder) -> Gauge:
     torch.manual_seed(0)
-    rng, images = np.random.default_rng(0), pools(data, cache, scenes)
+    rng, (canopies, shares) = np.random.default_rng(0), zip(*pools(folder), strict=True)
     gauge, recipe = Gauge().to(memory_format=torch.channels_last), Recipe()
     optimiser = build_optimiser(gauge.parameters(), recipe)
-    for step in track(range(steps), "gauge"):
-        drawn = [pool[rng.integers(len(pool))] for pool in images * (BATCH // len(images))]
-        pixels, octaves = zip(*(patch(sample, rng) for sample, _ in drawn), strict=True)
-        is_canopy = torch.tensor([float(has_crop) for _, has_crop in drawn])
-        with torch.autocast("cpu", enabled=has_fast_bfloat16()):
-            read = gauge(torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2) / 255)
-        errors = F.smooth_l1_loss(read[:, 0], torch.tensor(octaves), reduction="none", beta=0.2)
-        loss = (errors * is_canopy).mean() + F.binary_cross_entropy(read[:, 1], is_canopy)
+    for step in range(STEPS):
+        drawn = [canopies[n] for n in rng.choice(len(shares), BATCH, p=np.divide(shares, 100))]
+        patches = [patch(pool[rng.integers(len(pool))], rng) for pool in drawn]
+        pixels, truths = zip(*patches, strict=True)
+        truth = torch.tensor(truths, dtype=torch.float32)
+        read = gauge(torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2) / 255)
+        errors = F.smooth_l1_loss(read, truth[:, :3], reduction="none", beta=0.2) * truth[:, 1:2]
+        loss = (errors[:, 0] * truth[:, 3] + errors[:, 2]).mean()
+        loss = loss + F.binary_cross_entropy(read[:, 1], truth[:, 1])
         for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * rate_share(step / steps, recipe.warmup)
+            group["lr"] = recipe.learning_rate * rate_share(step / STEPS, recipe.warmup)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+        if step % 200 == 0:
+            print(f"gauge {step / STEPS:.0%}: loss {loss.item():.3f}", flush=True)
     return gauge.eval()

@@ -24,6 +24,7 @@ from paddycount.simulate.weeds import with_ground_cover
 WINDOW_PX = 256
 SCENE_PX, SCENE_GSD_MM = 320, 1.7
 FINEST_WINDOW_PX = 352  # enough for the highest zoom in training
+USUAL_BOX_PX = 26
 NO_BOXES = np.empty((0, 4), np.float32)
 EXTRA_LABELS = Path(__file__).with_name("labels.csv")
 
@@ -154,7 +155,7 @@ def towards_usual_size(sample: Sample) -> Sample:
     if len(sample.boxes) < 5:
         return sample
     box_px = box_math.median_side(sample.boxes) * sample.zoom
-    return replace(sample, zoom=sample.zoom * (26 / box_px) ** 0.3)
+    return replace(sample, zoom=sample.zoom * (USUAL_BOX_PX / box_px) ** 0.3)
 
 
 def wheat(data: Path) -> list[Sample]:

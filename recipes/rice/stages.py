@@ -88,13 +88,13 @@ class TrainingFolder:
             "wheat": sources.wheat(self.data),
             "simulated": sources.scenes(self.work / "scenes", SCENES),
         }
-        return {
-            name: [sources.towards_usual_size(one) for one in some if sources.is_countable(one)]
-            for name, some in samples.items()
-        }
+        return {name: list(filter(sources.is_countable, some)) for name, some in samples.items()}
 
     def sources(self, stage: Stage) -> list[Source]:
-        return [Source(self.samples[name], share) for name, share in stage.shares.items()]
+        return [
+            Source([sources.towards_usual_size(one) for one in self.samples[name]], share)
+            for name, share in stage.shares.items()
+        ]
 
     def base(self, arch: str) -> Network:
         path = self.work / f"{arch}-base.safetensors"

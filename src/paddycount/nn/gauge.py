@@ -7,7 +7,11 @@ from paddycount.nn.swift import conv
 
 
 class Gauge(nn.Module):
-    """RGB in [0, 1] to (B, 2): log₂(apparent mm/px ÷ 2), and the chance that it shows a canopy."""
+    """RGB in [0, 1] to (B, 3).
+
+    The first is log₂ of the zoom that would bring the canopy to 2 mm/px, the second the chance that
+    the patch shows a canopy, and the third log₂ of the zoom that would give panicles the usual size.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -17,9 +21,10 @@ class Gauge(nn.Module):
             conv(32, 48, stride=2),
             conv(48, 64, stride=2),
             conv(64, 64),
+            conv(64, 64),
         )
-        self.read = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 2))
+        self.read = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 3))
 
     def forward(self, images: Tensor) -> Tensor:
-        octaves, logit = self.read(self.features(images).mean((2, 3))).float().unbind(1)
-        return torch.stack([octaves, logit.sigmoid()], 1)
+        by_scale, logit, by_size = self.read(self.features(images).mean((2, 3))).float().unbind(1)
+        return torch.stack([by_scale, logit.sigmoid(), by_size], 1)
