@@ -17,8 +17,8 @@ import paddycount
 from paddycount.boxes import Detections
 from paddycount.detect.detector import Detector
 from paddycount.evaluation.metrics import score
+from paddycount.exporting.model_file import read_weights
 from paddycount.nn.network import fuse
-from paddycount.training.model_file import read_weights
 
 PEER = Path(__file__).with_name("peer_training.py")
 TEST_FIGURES = ("map50", "map50_95")

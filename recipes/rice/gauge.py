@@ -47,7 +47,9 @@ def pools(folder: TrainingFolder) -> list[tuple[list[Canopy], float]]:
         for zoom in (1, 1 / 2, 1 / 4, 1 / 8):
             pixels = resize(image.pixels, Size(*image.pixels.shape[1::-1]).zoomed(zoom))
             frames.append(Canopy(Sample(pixels, image.boxes, zoom=image.zoom / zoom), frame_box_px))
-    scenes = [sources.simulated(cache, n, sources.SCENE_PX, sources.SCENE_GSD_MM) for n in range(SCENES)]
+    scenes = [
+        sources.simulated(cache, n, sources.SCENE_PX, sources.SCENE_GSD_MM) for n in range(SCENES)
+    ]
     close = [sources.simulated(cache, 10**6 + n, 320, 0.8) for n in range(OPEN_ROW_SCENES // 4)]
     blank = [Sample(np.full((256, 256, 3), v, np.uint8), sources.NO_BOXES) for v in (0, 114, 255)]
     weedy = labelled["jointing"] + labelled["weeds"] + labelled["duckweed"] + labelled["open rows"]

@@ -12,14 +12,14 @@ from card import FIGURES_ON, card
 
 import paddycount
 from paddycount.boxes import centres
+from paddycount.datasets.augment import SamplePool
 from paddycount.datasets.reading import read_dataset
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import WEIGHTS, WORKING_GSD_MM, Model, Settings
+from paddycount.exporting.model_file import write_graph
 from paddycount.imagery.photo import open_photo
 from paddycount.nn.network import Network
-from paddycount.training.batches import Source
 from paddycount.training.finishing import draft, finish
-from paddycount.training.model_file import write_graph
 
 SUPPRESSION_IOU = 0.45  # counts a little better than 0.5
 
@@ -63,7 +63,7 @@ def settings_for(arch: str) -> Settings:
     )
 
 
-def ship(arch: str, network: Network, sources: list[Source], data: Path) -> Model:
+def ship(arch: str, network: Network, sources: list[SamplePool], data: Path) -> Model:
     settings = settings_for(arch)
     unfinished, images = draft(network, settings), read_dataset(data / "rice-boxes").split("val")
     zooms = [Detector(unfinished).find_zoom(open_photo(image.path)) for image in images]

@@ -9,11 +9,11 @@ from pathlib import Path
 import sources
 import torch
 
-from paddycount.datasets.augment import Augmentation, Sample
+from paddycount.datasets.augment import Augmentation, Sample, SamplePool
+from paddycount.exporting.model_file import read_weights, write_weights
 from paddycount.nn.network import Network
-from paddycount.training.batches import Batches, Source
+from paddycount.training.batches import Batches
 from paddycount.training.fitting import Row, fit
-from paddycount.training.model_file import read_weights, write_weights
 from paddycount.training.recipe import Assignment, Budget, Recipe
 
 # Training goes on from the weights of release 0.2.0, which this folder at that commit makes from
@@ -90,9 +90,9 @@ class TrainingFolder:
         }
         return {name: list(filter(sources.is_countable, some)) for name, some in samples.items()}
 
-    def sources(self, stage: Stage) -> list[Source]:
+    def pools(self, stage: Stage) -> list[SamplePool]:
         return [
-            Source([sources.towards_usual_size(one) for one in self.samples[name]], share)
+            SamplePool([sources.towards_usual_size(one) for one in self.samples[name]], share)
             for name, share in stage.shares.items()
         ]
 
@@ -102,7 +102,7 @@ class TrainingFolder:
         path.write_bytes(subprocess.check_output(show, cwd=Path(__file__).parent))
         network = read_weights(path, arch)
         if arch == "cblp":
-            batches = Batches(self.sources(STAGES[arch][0]), replace(RECIPE, batch=48), 0, 0)
+            batches = Batches(self.pools(STAGES[arch][0]), replace(RECIPE, batch=48), 0, 0)
             with torch.no_grad():
                 maps = network.pyramid(batches.batch(0).pixels.permute(0, 3, 1, 2) / 255)
             network.head.fix_statistics(maps)
@@ -121,9 +121,9 @@ class TrainingFolder:
         torch.manual_seed(stage.recipe.seed)
         checkpoint, budget = self.work / f"{stage.name}.ckpt", Budget(stage.steps)
         progress = _printer(stage.name)
-        return fit(
-            network, self.sources(stage), stage.recipe, budget, checkpoint, progress=progress
-        )[0]
+        return fit(network, self.pools(stage), stage.recipe, budget, checkpoint, progress=progress)[
+            0
+        ]
 
 
 def _printer(name: str) -> Callable[[float, Row], None]:

@@ -39,7 +39,7 @@ def main() -> None:
             gauge(folder)
         else:
             network = folder.trained(name, STAGES[name])
-            ship(name, network, folder.sources(STAGES[name][-1]), folder.data)
+            ship(name, network, folder.pools(STAGES[name][-1]), folder.data)
 
 
 if __name__ == "__main__":

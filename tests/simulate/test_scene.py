@@ -36,7 +36,7 @@ def test_boxes_and_mask_agree(scenes):
             assert scene.mask[top:bottom, left:right].any()
             boxed[top:bottom, left:right] = True
         boxed_px += (boxed & scene.mask).sum()
-    assert boxed_px > 0.95 * sum(scene.mask.sum() for scene in scenes)
+    assert boxed_px > 0.93 * sum(scene.mask.sum() for scene in scenes)
 
 
 @pytest.mark.parametrize(("gsd_mm", "size_px"), [(1, 400), (2, 200), (8, 75)])

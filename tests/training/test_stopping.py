@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 import torch
 
-from paddycount.datasets.augment import Sample
+from paddycount.datasets.augment import Sample, SamplePool
 from paddycount.nn.network import build_network
 from paddycount.training import fitting
-from paddycount.training.batches import Source
 from paddycount.training.recipe import Budget, Recipe
 
 
@@ -19,7 +18,7 @@ from paddycount.training.recipe import Budget, Recipe
 def fit(tmp_path, monkeypatch):
     """Four steps, each saved. Gives the share of the budget spent after each that it took."""
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-    sources = [Source([Sample(np.zeros((64, 64, 3), np.uint8), np.float32([[9, 9, 30, 30]]))])]
+    sources = [SamplePool([Sample(np.zeros((64, 64, 3), np.uint8), np.float32([[9, 9, 30, 30]]))])]
 
     def run(halfway=lambda: None):
         steps = []

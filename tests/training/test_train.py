@@ -9,13 +9,12 @@ import torch
 from running import run_process
 
 import paddycount
-from paddycount.datasets.augment import Sample
+from paddycount.datasets.augment import Sample, SamplePool
 from paddycount.detect.runtime import OnnxRuntime, OpenVino
+from paddycount.exporting.model_file import read_weights
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.nn.network import build_network
 from paddycount.training import fitting
-from paddycount.training.batches import Source
-from paddycount.training.model_file import read_weights
 from paddycount.training.recipe import Budget, Recipe
 from paddycount.training.train import train
 
@@ -95,7 +94,7 @@ def test_weights_that_are_not_safetensors_are_refused(tmp_path):
 @pytest.mark.parametrize("optimiser", ["muon", "sgd"])
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch, optimiser):
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-    sources, seen = [Source([discs(0), discs(1)])], []
+    sources, seen = [SamplePool([discs(0), discs(1)])], []
     recipe = Recipe(crop_px=64, batch=2, optimiser=optimiser)
 
     def fit(name, progress=None):

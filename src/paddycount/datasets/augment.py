@@ -1,7 +1,7 @@
 """Random views of labelled images: crops, zoom, flips, rotation, mosaics, colour and noise."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -50,6 +50,12 @@ class Sample:
     boxes: Boxes
     mask: NDArray[np.uint8] | None = None
     zoom: float = 1.0  # brings the pixels to the working resolution
+
+
+@dataclass(frozen=True)
+class SamplePool:
+    samples: Sequence[Sample]
+    weight: float = 1.0  # its share of the views, against the other pools'
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -215,3 +221,15 @@ def training_view(
     if settings.blank_chance and rng.random() < settings.blank_chance:
         whole = with_blank_corner(whole, rng)
     return replace(whole, pixels=as_a_camera_saves(whole.pixels, settings, rng))
+
+
+def training_views(
+    pools: Sequence[SamplePool], count: int, side: int, settings: Augmentation, rng: Generator
+) -> list[Sample]:
+    weights = np.array([pool.weight for pool in pools])
+
+    def draw() -> Sample:
+        samples = pools[rng.choice(len(pools), p=weights / weights.sum())].samples
+        return samples[int(rng.integers(len(samples)))]
+
+    return [training_view(draw, side, settings, rng) for _ in range(count)]

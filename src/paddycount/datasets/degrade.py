@@ -12,7 +12,7 @@ _MOST_BLUR = 1 / 15  # σ, as a share of a panicle's side
 
 
 def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
-    """Blurred or coarsened by chance, as far as panicles of this side allow; then in other light."""
+    """Blurred or coarsened by chance, as far as such panicles allow; then in other light."""
     size, kind = Size(*pixels.shape[1::-1]), rng.random()
     if kind < 0.25:
         sigma = max(0.4, panicle_px * _MOST_BLUR * rng.uniform(0.3, 1))

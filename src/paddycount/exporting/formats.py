@@ -14,8 +14,9 @@ import torch
 from numpy.typing import NDArray
 
 from paddycount import folders
-from paddycount.datasets.augment import Sample
+from paddycount.datasets.augment import Sample, SamplePool
 from paddycount.datasets.reading import read_dataset, without_damaged
+from paddycount.datasets.samples import load_samples
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import WORKING_GSD_MM, load_model
 from paddycount.detect.runtime import OpenVino, Runtime, as_planes, read_graph
@@ -23,6 +24,7 @@ from paddycount.detect.tiling import PADDING_GREY
 from paddycount.errors import InputError, UsageError, needs_extra
 from paddycount.evaluation.metrics import Scores, score
 from paddycount.evaluation.scoring import MAP_FLOOR
+from paddycount.exporting.model_file import read_weights, write_graph
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.exporting.quantising import compared, keeps_accuracy, quantise
 from paddycount.imagery.photo import open_photo
@@ -30,9 +32,6 @@ from paddycount.imagery.raster import ArrayRaster
 from paddycount.nn.network import fuse
 from paddycount.offline import import_offline
 from paddycount.simulate.scene import random_scene
-from paddycount.training.batches import Source
-from paddycount.training.model_file import read_weights, write_graph
-from paddycount.training.samples import load_samples
 
 FORMATS = ("onnx", "onnx-int8", "openvino", "ncnn")
 NCNN_SIDE_PX = 640
@@ -121,7 +120,7 @@ class _Exporter:
             return self._write_openvino(folder)
         if name == "onnx":
             return self._write_onnx(folder, source, "float")
-        small = source if as_it_is else quantise(source, [Source(self.samples)])
+        small = source if as_it_is else quantise(source, [SamplePool(self.samples)])
         return self._write_onnx(folder, small, "8-bit")
 
     def _score(self, runtime: Runtime) -> Scores:

@@ -7,26 +7,26 @@ from collections.abc import Sequence
 import numpy as np
 import onnx
 
+from paddycount.datasets.augment import Augmentation, SamplePool, training_views
 from paddycount.detect.runtime import as_planes
 from paddycount.evaluation.metrics import Scores
+from paddycount.exporting.calibration import calibrating_on_openvino
 from paddycount.offline import import_offline
-from paddycount.training.batches import Batches, Source
-from paddycount.training.recipe import Recipe
 
-CALIBRATION_BATCHES = 12
+CALIBRATION_VIEWS, CALIBRATION_PX = 96, 256
 MOST_MAP_LOST = 0.01
 MOST_COUNT_CHANGE = 0.02
 
 
-def quantise(graph: bytes, sources: Sequence[Source]) -> bytes:
-    """Convolutions go to 8 bits, with ranges from crops of `sources`. Decoding stays in float."""
-    import_offline("onnxruntime")
+def quantise(graph: bytes, pools: Sequence[SamplePool]) -> bytes:
+    """Convolutions go to 8 bits, with ranges from crops of `pools`. Decoding stays in float."""
     nncf = import_offline("nncf")
     nncf.disable_logging()
-    batches = Batches(sources, Recipe(), first=0, rank=0)
-    crops = np.concatenate([batches.batch(n).pixels for n in range(CALIBRATION_BATCHES)])
-    inputs = [{"images": as_planes(crop[None])} for crop in crops]
-    with contextlib.redirect_stdout(io.StringIO()):  # NNCF draws progress bars of its own
+    rng = np.random.default_rng(0)
+    views = training_views(pools, CALIBRATION_VIEWS, CALIBRATION_PX, Augmentation(), rng)
+    inputs = [{"images": as_planes(view.pixels[None])} for view in views]
+    # NNCF draws progress bars of its own.
+    with calibrating_on_openvino(), contextlib.redirect_stdout(io.StringIO()):
         quantised = nncf.quantize(
             onnx.load_from_string(graph),
             nncf.Dataset(inputs),

@@ -10,7 +10,7 @@ class Gauge(nn.Module):
     """RGB in [0, 1] to (B, 3).
 
     The first is log₂ of the zoom that would bring the canopy to 2 mm/px, the second the chance that
-    the patch shows a canopy, and the third log₂ of the zoom that would give panicles the usual size.
+    the patch shows a canopy, and the third log₂ of the zoom that gives panicles the usual size.
     """
 
     def __init__(self) -> None:

@@ -12,9 +12,9 @@ from paddycount.datasets.dataset import Dataset
 from paddycount.detect.model import Model, load_model
 from paddycount.errors import UsageError
 from paddycount.evaluation.metrics import unbiased_threshold
+from paddycount.exporting.model_file import write_graph
 from paddycount.files import replacing
 from paddycount.training.comparing import Mistakes
-from paddycount.training.model_file import write_graph
 from paddycount.training.train import train
 
 ADAPTATION_FORMAT = 1

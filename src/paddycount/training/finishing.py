@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from paddycount.datasets.augment import SamplePool
 from paddycount.datasets.dataset import LabelledImage
 from paddycount.detect.model import Model, Settings
 from paddycount.evaluation.metrics import counting_threshold, score
 from paddycount.evaluation.scoring import detect_all, score_model
+from paddycount.exporting.model_file import write_graph, write_weights
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.exporting.quantising import compared, keeps_accuracy, quantise
 from paddycount.nn.network import Network, measure
-from paddycount.training.batches import Source
-from paddycount.training.model_file import write_graph, write_weights
 
 
 def draft(network: Network, settings: Settings) -> Model:
@@ -24,7 +24,7 @@ def finish(
     path: Path,
     network: Network,
     settings: Settings,
-    sources: Sequence[Source],
+    pools: Sequence[SamplePool],
     images: Sequence[LabelledImage],
     zooms: Sequence[float],
     threshold: float | None = None,
@@ -39,7 +39,7 @@ def finish(
     model, scores = replace(model, settings=settings), score(found, truths, settings.threshold)
     precision = "float"
     if settings.arch == "swift":  # the others' attention and normalisation suit 8 bits poorly
-        small = replace(model, onnx=quantise(model.onnx, sources))
+        small = replace(model, onnx=quantise(model.onnx, pools))
         small_scores = score_model(small, images, zooms)
         against_float = compared(scores, small_scores)
         if keeps_accuracy(scores, small_scores):

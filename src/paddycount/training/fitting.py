@@ -18,10 +18,10 @@ import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
+from paddycount.datasets.augment import SamplePool
 from paddycount.files import replacing
 from paddycount.nn.network import Network
 from paddycount.precision import has_fast_bfloat16
-from paddycount.training.batches import Source
 from paddycount.training.learner import Learner
 from paddycount.training.recipe import Budget, Recipe
 
@@ -101,7 +101,7 @@ class Monitor(lightning.Callback):
 
 def fit(
     network: Network,
-    sources: Sequence[Source],
+    pools: Sequence[SamplePool],
     recipe: Recipe,
     budget: Budget,
     checkpoint: Path,
@@ -112,7 +112,7 @@ def fit(
 ) -> tuple[Network, list[Row]]:
     """Train, or go on from `checkpoint` if it exists. Returns the averaged network and curves."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    learner = Learner(network.train(), sources, recipe, budget)
+    learner = Learner(network.train(), pools, recipe, budget)
     monitor = Monitor(checkpoint, validate, progress)
     on_gpu = torch.cuda.is_available()
     with warnings.catch_warnings():

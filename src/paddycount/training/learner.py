@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
-from paddycount.datasets.augment import MASK_UNKNOWN
+from paddycount.datasets.augment import MASK_UNKNOWN, SamplePool
 from paddycount.nn.network import Network, flatten_levels
-from paddycount.training.batches import Batch, Batches, Source
+from paddycount.training.batches import Batch, Batches
 from paddycount.training.count_loss import count_loss
 from paddycount.training.loss import DetectionLoss
 from paddycount.training.optimiser import build_optimiser, rate_share
@@ -22,7 +22,7 @@ from paddycount.training.recipe import Budget, Recipe
 
 class Learner(lightning.LightningModule):
     def __init__(
-        self, network: Network, sources: Sequence[Source], recipe: Recipe, budget: Budget
+        self, network: Network, pools: Sequence[SamplePool], recipe: Recipe, budget: Budget
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -30,13 +30,13 @@ class Learner(lightning.LightningModule):
         # Where samples have masks, the stride-8 features also learn them, at stride 2.
         self.mask_head = nn.Sequential(nn.Conv2d(64, 16, 1), nn.PixelShuffle(4))
         self.detection_loss = DetectionLoss(recipe.loss, recipe.assignment, recipe.size_power)
-        self.sources, self.recipe, self.budget = sources, recipe, budget
+        self.pools, self.recipe, self.budget = pools, recipe, budget
         self.batches_done, self.seconds, self.spent = 0, 0.0, 0.0
 
     def train_dataloader(self) -> DataLoader[Batch]:
         # On a CPU the network needs every core; a GPU would wait on one core's augmentation.
         workers = min(8, torch.get_num_threads()) if self.device.type == "cuda" else 0
-        batches = Batches(self.sources, self.recipe, self.batches_done, self.global_rank)
+        batches = Batches(self.pools, self.recipe, self.batches_done, self.global_rank)
         return DataLoader(batches, batch_size=None, num_workers=workers)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

@@ -39,7 +39,7 @@ class Recipe:
     gains: dict[str, float] = field(
         default_factory=lambda: {"box": 5.0, "class": 1.0, "dfl": 1.0, "mask": 3.0}
     )
-    augmentation: Augmentation = Augmentation()
+    augmentation: Augmentation = field(default_factory=Augmentation)
     seed: int = 0
 
     def __post_init__(self) -> None:

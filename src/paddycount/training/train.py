@@ -10,9 +10,11 @@ from pathlib import Path
 import torch
 
 from paddycount import __version__
+from paddycount.datasets.augment import SamplePool
 from paddycount.datasets.dataset import Dataset, LabelledImage, fingerprint
 from paddycount.datasets.plans import resuming
 from paddycount.datasets.reading import read_dataset, without_damaged
+from paddycount.datasets.samples import load_samples
 from paddycount.datasets.splitting import with_validation
 from paddycount.detect.model import (
     DEFAULT,
@@ -26,16 +28,15 @@ from paddycount.detect.model import (
 from paddycount.errors import InputError, UsageError
 from paddycount.evaluation.held_out import card_digests
 from paddycount.evaluation.scoring import score_model
+from paddycount.exporting.model_file import read_weights
 from paddycount.nn.network import Network, build_network
 from paddycount.tables.writing import write_csv
-from paddycount.training import samples
-from paddycount.training.batches import Source
 from paddycount.training.curves import write_curves
 from paddycount.training.finishing import draft, finish
 from paddycount.training.fitting import Progress, Row, fit
 from paddycount.training.learner import blend
-from paddycount.training.model_file import read_weights
 from paddycount.training.recipe import RECIPES, Budget, Recipe
+from paddycount.training.zooms import image_zooms, look_range_mm, usual_zoom
 
 DEFAULT_MINUTES = 10
 FINE_TUNING_RATE = 0.4  # of the recipe's, so that what the initial model knows is kept
@@ -122,28 +123,28 @@ def train(
                 [zooms[i.path] for i in some] for some in (images, checked)
             )
         else:
-            usual = gsd / WORKING_GSD_MM if gsd else samples.usual_zoom(images)
+            usual = gsd / WORKING_GSD_MM if gsd else usual_zoom(images)
             train_zooms, checked_zooms = (
-                [usual] * len(some) if gsd else samples.image_zooms(some, usual)
+                [usual] * len(some) if gsd else image_zooms(some, usual)
                 for some in (images, checked)
             )
             settings = replace(
                 Settings.for_arch(arch),
                 working_gsd_mm=WORKING_GSD_MM if gsd else None,
                 usual_zoom=usual,
-                look_range_mm=samples.look_range_mm(images, train_zooms),
+                look_range_mm=look_range_mm(images, train_zooms),
             )
-        sources = [Source(samples.load_samples(images, train_zooms, out))]
+        pools = [SamplePool(load_samples(images, train_zooms, out))]
 
         def validate(candidate: Network) -> Row:
             scores = score_model(draft(candidate, settings), checked, checked_zooms)
             return {} if (map50 := scores.figures()["map50"]) is None else {"val_map50": map50}
 
-        steps = None if epochs is None else math.ceil(epochs * _steps_per_epoch(sources[0], chosen))
+        steps = None if epochs is None else math.ceil(epochs * _steps_per_epoch(pools[0], chosen))
         say(f"Training {arch} from {start.name if start else 'scratch'} on {len(images)} images.")
         network, curves = fit(
             network,
-            sources,
+            pools,
             chosen,
             Budget(steps, minutes),
             out / "checkpoint.ckpt",
@@ -166,7 +167,7 @@ def train(
         write_csv(out / "curves.csv", columns, curves)
         write_curves(out / "curves.html", curves)
         settings = replace(settings, card=card | card_digests(start, images))
-        model = finish(out / "model.onnx", network, settings, sources, checked, checked_zooms)
+        model = finish(out / "model.onnx", network, settings, pools, checked, checked_zooms)
         (out / "checkpoint.ckpt").unlink()
         return model
 
@@ -198,7 +199,7 @@ def _spread(images: list[LabelledImage], most: int) -> list[LabelledImage]:
     return images[:: math.ceil(len(images) / most)]
 
 
-def _steps_per_epoch(source: Source, recipe: Recipe) -> float:
+def _steps_per_epoch(source: SamplePool, recipe: Recipe) -> float:
     """An epoch is as many crops as cover the images once, and at least one for each image."""
     crops = (s.pixels.size / 3 * (s.zoom / recipe.crop_px) ** 2 for s in source.samples)
     return sum(max(1, count) for count in crops) / recipe.batch

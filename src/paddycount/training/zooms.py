@@ -1,16 +1,11 @@
-"""Labelled image files into training samples at the working resolution."""
+"""The zoom at which a network is to learn from each labelled image."""
 
-import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
-from paddycount import boxes as box_math
-from paddycount.datasets.augment import Sample
+from paddycount.boxes import median_side
 from paddycount.datasets.dataset import LabelledImage
-from paddycount.detect.runtime import usable_cores
 from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
 from paddycount.imagery.photo import open_photo
 
@@ -18,7 +13,7 @@ WORKING_BOX_PX = 28  # the median box's side, as a square, at the working resolu
 
 
 def median_box_px(images: Sequence[LabelledImage]) -> float:
-    return float(np.median(np.sqrt(box_math.areas(np.concatenate([i.boxes for i in images])))))
+    return median_side(np.concatenate([image.boxes for image in images]))
 
 
 def usual_zoom(images: Sequence[LabelledImage]) -> float:
@@ -43,27 +38,3 @@ def look_range_mm(images: Sequence[LabelledImage], zooms: Sequence[float]) -> tu
     looks = [apparent_gsd_mm(open_photo(images[i].path)) / zooms[i] for i in chosen]
     finest, coarsest = np.percentile(looks, [2, 98]) * (1 / 1.1, 1.1)
     return round(float(finest), 3), round(float(coarsest), 3)
-
-
-def load_samples(
-    images: Sequence[LabelledImage], zooms: Sequence[float], scratch: Path
-) -> list[Sample]:
-    """Decoded once into a temporary file that is mapped, so a dataset may exceed the memory."""
-
-    def decode(image: LabelledImage, zoom: float) -> Sample:
-        photo, shrink = open_photo(image.path), min(zoom, 1)
-        pixels = photo.whole(shrink).pixels
-        scale = np.divide(pixels.shape[1::-1], photo.size, dtype=np.float32)
-        return Sample(pixels, image.boxes * np.tile(scale, 2), zoom=zoom / shrink)
-
-    placed = []
-    with tempfile.TemporaryFile(dir=scratch) as file, ThreadPoolExecutor(usable_cores()) as pool:
-        for sample in pool.map(decode, images, zooms):
-            placed.append((file.tell(), sample.pixels.shape, sample.boxes, sample.zoom))
-            file.write(sample.pixels.tobytes())
-        file.flush()
-        stored = np.memmap(file, np.uint8, "r")
-    return [
-        Sample(np.ndarray(shape, np.uint8, stored, start), boxes, zoom=zoom)
-        for start, shape, boxes, zoom in placed
-    ]
