@@ -15,8 +15,7 @@ from pathlib import Path
 from statistics import fmean
 
 import paddycount
-from paddycount.agronomy.season import PlotSeason, track_season
-from paddycount.report.agronomy import write_season
+from paddycount.agronomy.curves import PlotSeason
 from paddycount.tables import write_csv
 
 GSD_MM = 4.0  # estimated from the row spacing; the files have no tags
@@ -31,8 +30,8 @@ def measure(images: Path, out: Path, model: str | None) -> None:
         rows.append([image.name, plot, day])
     paddycount.count([images], out / "run", model=model, gsd=GSD_MM)
     write_csv(out / "sheet.csv", ["image", "plot", "date"], rows)
-    season = track_season([out / "run"], sheet=out / "sheet.csv")
-    write_season(season, out)
+    season = paddycount.track_season([out / "run"], sheet=out / "sheet.csv")
+    paddycount.write_season(season, out)
 
     print(f"\n{images.name}\n")
     print(

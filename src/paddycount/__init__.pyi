@@ -1,7 +1,5 @@
 """The public names. `__init__.py` loads each from here at its first use."""
 
-from .agronomy.season import track_season as track_season
-from .agronomy.yields import estimate_yield as estimate_yield
 from .datasets.making import make_dataset as make_dataset
 from .datasets.reading import read_dataset as read_dataset
 from .demonstration import demo as demo
@@ -16,10 +14,12 @@ from .plots.grid import lay_out_plots as lay_out_plots
 from .plots.grid import number_plots as number_plots
 from .plots.plot_map import write_plots as write_plots
 from .plots.trial_sheet import join_sheet as join_sheet
-from .report.agronomy import write_season as write_season
-from .report.agronomy import write_yield as write_yield
 from .review.adapting import adapt as adapt
 from .review.dataset import export_checked as export_checked
+from .survey.agronomy import estimate_yield as estimate_yield
+from .survey.agronomy import track_season as track_season
+from .survey.agronomy import write_season as write_season
+from .survey.agronomy import write_yield as write_yield
 from .survey.measuring import Run as Run
 from .survey.pipeline import count as count
 from .training.train import train as train

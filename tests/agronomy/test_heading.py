@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paddycount.agronomy.heading import find_rise
+from paddycount.agronomy.heading import Curve, find_rises
 
 
 def ramp(days):
@@ -12,8 +12,7 @@ def ramp(days):
 
 
 def half_day(days, values):
-    days, values = np.array(days, float), np.array(values, float)
-    found = find_rise(days, values, values)
+    (found,) = find_rises([Curve(list(days), list(values), list(values))])
     return found if isinstance(found, str) else found.half_day
 
 
@@ -61,3 +60,13 @@ def test_any_series_gives_a_date_between_flights_or_a_reason(series):
     days = sorted(series)
     found = half_day(days, [series[day] for day in days])
     assert isinstance(found, str) or days[0] < found < days[-1]
+
+
+def test_curves_fitted_together_get_what_each_gets_alone():
+    random, curves = np.random.default_rng(0), []
+    for step in range(1, 8):
+        days = np.arange(-20, 30, step)
+        values = ramp(days - step) * random.normal(1, 0.08, len(days))
+        curves.append(Curve(days.tolist(), values.tolist(), values.tolist()))
+    together = [rise.half_day for rise in find_rises(curves)]
+    assert together == pytest.approx([half_day(*curve[:2]) for curve in curves], abs=1e-3)

@@ -1,18 +1,12 @@
-import csv
 from datetime import date, timedelta
 
-from run_tables import plot_run, sheet
+from run_tables import plot_run, sheet, table, trial_run
 from running import run_command
 
 from paddycount.plots.plot_map import read_plots
 
 HOSTILE = ["=1+1", "<b>x</b>"]
 PANICLE = ["--spikelets", "100+-10", "--filled", "80%", "--grain-weight", "25"]
-
-
-def table(path):
-    with path.open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def test_plots(tmp_path):
@@ -69,3 +63,15 @@ def test_season(tmp_path):
     ]
     assert table(out / "season.csv")[2]["density_per_m2"] == "150"
     assert "<b>x</b>" not in (out / "season.html").read_text("utf-8")
+
+
+def test_a_trial_in_one_command(tmp_path):
+    run, out = trial_run(tmp_path / "run"), tmp_path / "season"
+    call = ["season", run, "--out", out, "--sowing-date", "2024-06-01", "--visible-share", "0.8"]
+    status, said = run_command(*call, *PANICLE, "--breedbase", "yield_t_ha=Grain yield|CO_0:01")
+    assert status == 0
+    assert "17 of 18 plots" in said
+    assert "1: lodged or hidden" in said
+    assert "Days to heading: G0 80.0, G1 81.0, G2 82.0" in said
+    assert list(table(out / "breedbase.csv")[0]) == ["observationunit_name", "Grain yield|CO_0:01"]
+    assert run_command(*call)[0] == 2

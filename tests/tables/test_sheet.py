@@ -93,7 +93,7 @@ def test_size_is_limited(sheet_of, monkeypatch, limit):
 
 
 def test_a_repeated_column_is_not_chosen_silently(sheet_of):
-    with pytest.raises(InputError, match="has both"):
+    with pytest.raises(InputError, match="'weight' and '_Weight' could each be"):
         sheet_of("plot,weight,Weight\n1,2,3\n").find("weight")
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from paddycount.errors import UsageError
+from paddycount.errors import InputError, UsageError
 from paddycount.tables import Sheet
+from paddycount.tables.ids import columns_named, name_key
 
 
 class Measured(NamedTuple):
@@ -17,11 +18,13 @@ class Measured(NamedTuple):
 @dataclass(frozen=True)
 class Component:
     name: str  # its column in yield.csv
+    label: str  # in messages and pages
     option: str
     least: float  # the range is wide: it catches wrong units, not odd varieties
     most: float
     unit: str
-    other_names: tuple[str, ...] = ()
+    other_names: tuple[str, ...]
+    resembling: str  # a pattern for names that may mean it too, or something else
 
     def checked(self, given: float | tuple[float, float]) -> Measured:
         measured = Measured(*given) if isinstance(given, tuple) else Measured(given)
@@ -32,7 +35,17 @@ class Component:
         return measured
 
     def column_in(self, sheet: Sheet) -> str | None:
-        return sheet.find(self.name, *self.other_names)
+        """A column that only resembles it is refused, or an option would stand in for its cells."""
+        if column := sheet.find(self.name, *self.other_names):
+            return column
+        known = columns_named(sheet.columns, KNOWN_COLUMNS)
+        for name in sheet.columns:
+            if name not in known and re.search(self.resembling, name_key(name)):
+                raise InputError(
+                    f"{sheet.path}: the column '{name}' would go unused. If it is the "
+                    f"{self.label}, name it '{self.name}'; if not, remove it"
+                )
+        return None
 
     def read(self, sheet: Sheet, column: str) -> list[Measured | None]:
         """The column's values, with their errors where a column `<name>_error` has them."""
@@ -74,30 +87,53 @@ class Component:
         return f"is outside {self.least:g} to {self.most:g} {self.unit}"
 
 
-VISIBLE_SHARE = Component("visible_share", "--visible-share", 0.05, 1, "as a share")
+VISIBLE_SHARE = Component(
+    "visible_share", "visible share", "--visible-share", 0.05, 1, "as a share", (), "visib"
+)
 SPIKELETS = Component(
-    "spikelets_per_panicle", "--spikelets", 10, 1000, "per panicle", ("spikelets", "spp")
+    "spikelets_per_panicle",
+    "spikelets per panicle",
+    "--spikelets",
+    10,
+    1000,
+    "per panicle",
+    ("spikelets", "spikelets_panicle", "spp"),
+    "spikelet|grains?(per)?pan|grainn",
 )
 FILLED_SHARE = Component(
     "filled_share",
+    "share of filled grains",
     "--filled",
     0,
     1,
     "as a share",
     (
-        *("filled", "filled_percent", "filled_pct", "filled_grains_percent", "filled_grain_rate"),
-        *("seed_setting_rate", "seed_set", "spikelet_fertility"),
+        *("filled", "filled_percent", "filled_pct", "filled_grains", "filled_grains_percent"),
+        *("filled_grain_rate", "seed_setting_rate", "seed_set", "spikelet_fertility"),
     ),
+    "filled|filling|fertility|sterility|seedset|ripened",
 )
 GRAIN_WEIGHT = Component(
     "grain_weight_g",
+    "1000-grain weight",
     "--grain-weight",
     5,
     80,
     "g per 1000 grains",
-    (
-        *("thousand_grain_weight", "thousand_grain_weight_g", "1000_grain_weight"),
-        *("1000_grain_weight_g", "tgw", "tgw_g", "tkw", "tkw_g", "grain_weight"),
+    tuple(
+        name + unit
+        for name in (
+            *("thousand_grain_weight", "1000_grain_weight", "1000_grain_wt", "grain_weight"),
+            *("tgw", "tkw"),
+        )
+        for unit in ("", "_g")
     ),
+    "1000|thousand|(grain|seed|kernel)w|^t[gks]w|^gw",
 )
 COMPONENTS = (VISIBLE_SHARE, SPIKELETS, FILLED_SHARE, GRAIN_WEIGHT)
+KNOWN_COLUMNS = [
+    name + ending
+    for part in COMPONENTS
+    for name in (part.name, *part.other_names)
+    for ending in ("", "_error")
+]

@@ -1,210 +1,125 @@
-"""Repeated flights: each plot's curve of visible panicles, and its heading date."""
+"""Repeated flights into one trial table: heading date, plateau and yield, and the ranking."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
-from statistics import median_low
-from typing import Literal, NoReturn
 
-import numpy as np
-
-from paddycount.agronomy.heading import Rise, find_rise
-from paddycount.agronomy.observations import (
-    IMAGE_COLUMNS,
-    Observation,
-    PathMatcher,
-    observations,
-    pooled,
-    read_table,
+from paddycount.agronomy.counted import Outline, RunCounts
+from paddycount.agronomy.curves import PlotSeason, trace
+from paddycount.agronomy.design import Design, design_of
+from paddycount.agronomy.genotypes import Genotypes, Roles, Trait, rank_genotypes
+from paddycount.agronomy.histories import UNDATED, gather
+from paddycount.agronomy.options import YieldOptions
+from paddycount.agronomy.visible_share import ShareFit
+from paddycount.agronomy.yields import (
+    PlotYield,
+    asks_for_yield,
+    joined_status,
+    plot_yields,
+    standing,
 )
-from paddycount.errors import InputError, UsageError
-from paddycount.tables import Sheet, read_sheet
-from paddycount.tables.ids import PLOT_COLUMNS, repeated, some
+from paddycount.errors import InputError
+from paddycount.tables.ids import some
 
-_RUN_COLUMNS = ("run", "folder", "flight")
-_DATE_COLUMNS = ("date", "flight_date", "taken")
-_WHOLE_FIELD = "all"
-_MAX_RUN_DAYS = 2  # a flight may go on the next day; a longer span is several flights
-
-Sighting = tuple[str, date, Observation]  # of a plot, on a day
-
-
-@dataclass(frozen=True)
-class PlotSeason:
-    plot: str
-    flights: dict[date, Observation]  # in order of date
-    measure: Literal["density_per_m2", "count"]  # the field of `flights` that makes the curve
-    curve: dict[date, float]
-    rise: Rise | None  # in days of `date.toordinal`
-    status: str  # "ok", or why there is no heading date
-
-    @property
-    def heading_date(self) -> date | None:
-        return date.fromordinal(round(self.rise.half_day)) if self.rise else None
+YIELD = Trait("yield_t_ha", "Yield, t/ha", 2)
+PLATEAU = Trait("plateau_per_m2", "Panicles/m² at the plateau", 0)
+DENSITY = Trait("density_per_m2", "Panicles/m²", 0)  # of a trial that was flown once
+DAYS_TO_HEADING = Trait("days_to_heading", "Days to heading", 1, is_lowest_first=True)
+HEADING_DAY = Trait("heading_day_of_year", "Heading, day of the year", 1, is_lowest_first=True)
+_MAX_DAYS_TO_HEADING = 365
 
 
 @dataclass(frozen=True)
 class Season:
+    """Every sequence has an item for each plot, in the order of `plots`."""
+
     plots: list[PlotSeason]
     notes: list[str]
+    days: list[date]  # of the flights, with those that failed
+    design: Design
+    traits: dict[Trait, Sequence[float | None]]  # those that any plot has, the chief one first
+    statuses: list[str]
+    yields: list[PlotYield] | None
+    fit: ShareFit | None
+    genotypes: Genotypes | None
+    runs: Sequence[RunCounts] = field(repr=False)
+
+    @property
+    def unlike_counting(self) -> str | None:
+        return _unlike_counting(self.runs)
+
+    @property
+    def outlines(self) -> Mapping[str, Outline]:
+        """From one run, as each has its own origin."""
+        outlines = max((run.outlines for run in self.runs), key=len)
+        return {plot: outlines[plot] for plot in self.design.plots if outlines.get(plot)}
 
 
-def track_season(runs: Iterable[Path | str], *, sheet: Path | str | None = None) -> Season:
-    """Curves and heading dates from folders written by `count`.
-
-    Dates come from the photos' EXIF, or from `sheet` (columns `run` and `date`). Plots come from
-    each run's plots.csv, or from `sheet` (columns `image` and `plot`, and optionally `date`).
-    """
-    folders = [Path(run) for run in runs]
-    if not folders:
-        raise UsageError("give at least one run")
-    if twice := repeated(str(folder.resolve()) for folder in folders):
-        raise UsageError(f"given twice: {some(twice)}")
-    table = read_sheet(sheet, [*_RUN_COLUMNS, *IMAGE_COLUMNS, *_DATE_COLUMNS]) if sheet else None
-    notes: list[str] = []
-    if table and table.find(*IMAGE_COLUMNS) and table.find(*PLOT_COLUMNS):
-        sightings, has_plot_file = list(_sheet_images(folders, table, notes)), False
-    else:
-        with_plots = [folder for folder in folders if (folder / "plots.csv").exists()]
-        has_plot_file = bool(with_plots)
-        if not has_plot_file:
-            notes.append(f"with no plot file or sheet of plots, all images are '{_WHOLE_FIELD}'")
-        days = _sheet_days(folders, table) if table else {}
-        sightings = [s for f in folders for s in _run(f, days.get(f), has_plot_file)]
-
-    if not sightings:
-        raise InputError(f"{some(map(str, folders))}: no image has a count")
-    by_plot: dict[str, dict[date, list[Observation]]] = defaultdict(lambda: defaultdict(list))
-    for plot, day, seen in sightings:
-        by_plot[plot][day].append(seen)
-    plots = [_plot_season(plot, days_, has_plot_file) for plot, days_ in by_plot.items()]
+def season_of(
+    runs: Sequence[RunCounts], options: YieldOptions, roles: Roles, sowing_date: date | None
+) -> Season:
+    histories = gather(runs, options, for_season=True)
+    plots, design, notes = trace(histories), design_of(histories), list(histories.notes)
+    notes += filter(None, [_unlike_counting(runs)])
     if by_count := [plot.plot for plot in plots if plot.measure == "count"]:
         notes.append(
             f"curves of {some(by_count)} are counts per image, for want of a density: "
             "they hold only if a plot's images all cover the same area"
         )
-    return Season(plots, notes)
+    yields, fit = None, None
+    statuses = [joined_status(plot.status, plot.fall) for plot in plots]
+    if asks_for_yield(histories, options):
+        yields, fit, yield_notes = plot_yields(histories, plots, options)
+        notes += yield_notes
+        for row, (plot, one) in enumerate(zip(plots, yields, strict=True)):
+            statuses[row] = joined_status(statuses[row], one.status.replace(f": {plot.status}", ""))
+
+    to_heading = _days_to_heading(plots, design.sowing_dates(sowing_date))
+    measured: dict[Trait, Sequence[float | None]] = {
+        YIELD: [one.yield_t_ha for one in yields or ()],
+        PLATEAU: [
+            round(plot.plateau, 1) if plot.plateau and plot.measure != "count" else None
+            for plot in plots
+        ],
+        DENSITY: [standing(p, histories).density_per_m2 for p in plots if histories.is_one_survey],
+        DAYS_TO_HEADING: to_heading,
+        HEADING_DAY: [] if any(to_heading) else days_of_year(plots),
+    }
+    traits = {t: values for t, values in measured.items() if any(v is not None for v in values)}
+    genotypes = rank_genotypes(design, traits, [bool(plot.fall) for plot in plots], roles, notes)
+    days = sorted({day for plot in plots for day in plot.flights} - {UNDATED})
+    return Season(plots, notes, days, design, traits, statuses, yields, fit, genotypes, runs)
 
 
-def _plot_season(plot: str, seen: dict[date, list[Observation]], has_plot_file: bool) -> PlotSeason:
-    flights = {day: pooled(plot, seen[day]) for day in sorted(seen)}
-    counts = {day: f.count for day, f in flights.items() if f.count is not None}
-    densities = {d: f.density_per_m2 for d, f in flights.items() if f.density_per_m2 is not None}
-    # A plot's count from a plot file is of whatever part was covered, so it makes no curve.
-    by_density = has_plot_file or 2 * len(densities) >= len(counts)
-    curve = densities if by_density else counts
-    found = find_rise(
-        np.array([day.toordinal() for day in curve], float),
-        np.array(list(curve.values())),
-        np.array([counts.get(day, 0) for day in curve]),
+def _unlike_counting(runs: Sequence[RunCounts]) -> str | None:
+    ways: dict[tuple[str, float | None], list[RunCounts]] = defaultdict(list)
+    for run in runs:
+        ways[run.model_sha256, run.threshold].append(run)
+    if len(ways) == 1:
+        return None
+    described = "; ".join(
+        f"{some(run.name for run in alike)} with the model {alike[0].model_name} "
+        f"({sha256[:8]}) at threshold {threshold or 0:g}"
+        for (sha256, threshold), alike in ways.items()
     )
-    rise, status = (None, found) if isinstance(found, str) else (found, "ok")
-    measure: Literal["density_per_m2", "count"] = "density_per_m2" if by_density else "count"
-    return PlotSeason(plot, flights, measure, curve, rise, status)
+    return f"the runs were not counted alike, which can bend the curves: {described}"
 
 
-def _run(folder: Path, day: date | None, has_plot_file: bool) -> list[Sighting]:
-    """A run's plots, or its images as the whole field, on the sheet's day or their own."""
-    if has_plot_file:
-        if folder.is_dir() and not (folder / "plots.csv").exists():
+def _days_to_heading(plots: Sequence[PlotSeason], sown: Sequence[date | None]) -> list[int | None]:
+    found = []
+    for plot, day in zip(plots, sown, strict=True):
+        days = (plot.heading_date - day).days if day and plot.heading_date else None
+        if days is not None and not 0 < days <= _MAX_DAYS_TO_HEADING:
             raise InputError(
-                f"{folder}: has no plots.csv, unlike other runs; count it with --plots"
+                f"plot {plot.plot} heads on {plot.heading_date}, so its sowing date cannot be {day}"
             )
-        plots = observations(read_table(folder, "plots.csv"), "plot")
-        day = day or _flight_day(folder)
-        return [(seen.name, day, seen) for seen in plots]
-    counts = read_table(folder, "counts.csv")
-    images = zip(_taken(counts), observations(counts, "image"), strict=True)
-    return [
-        (_WHOLE_FIELD, day or taken or _no_date(folder, image.name), image)
-        for taken, image in images
-        if image.count is not None
-    ]
+        found.append(days)
+    return found
 
 
-def _taken(counts: Sheet) -> Sequence[date | None]:
-    return counts.dates("taken") if "taken" in counts.columns else [None] * len(counts.lines)
-
-
-def _flight_day(folder: Path) -> date:
-    days = [day for day in _taken(read_table(folder, "counts.csv")) if day]
-    if not days:
-        _no_date(folder, "its imagery")
-    if (max(days) - min(days)).days > _MAX_RUN_DAYS:
-        raise InputError(
-            f"{folder}: its photos date from {min(days)} to {max(days)}; count each flight into "
-            "its own folder, or give the run's date in --sheet"
-        )
-    return median_low(days)
-
-
-def _no_date(folder: Path, what: str) -> NoReturn:
-    raise InputError(
-        f"{folder}: {what} has no date in EXIF; give --sheet with the columns run and date, "
-        "or image, plot and date"
-    )
-
-
-def _sheet_days(folders: list[Path], sheet: Sheet) -> dict[Path, date]:
-    date_column = sheet.require(*_DATE_COLUMNS)
-    days: dict[Path, date] = {}
-    for row, (named, day) in enumerate(
-        zip(_sheet_runs(folders, sheet), sheet.dates(date_column), strict=True)
-    ):
-        if named and day and days.setdefault(named, day) != day:
-            raise sheet.error(row, date_column, f"is a second date for {named}")
-    if not days:
-        raise InputError(f"{sheet.path}: dates none of the runs {some(map(str, folders))}")
-    return days
-
-
-def _sheet_runs(folders: list[Path], sheet: Sheet) -> Iterator[Path | None]:
-    column = sheet.require(*_RUN_COLUMNS)
-    # The added suffix keeps `2024.08.22` from matching as `2024.08` with an extension.
-    by_end = PathMatcher(f"{folder.absolute()}.run" for folder in folders)
-    for row, cell in enumerate(sheet.columns[column]):
-        found = by_end(cell.rstrip("/\\") + ".run")
-        if len(found) > 1:
-            raise sheet.error(row, column, "could be several runs; add its parent folder")
-        yield folders[found[0]] if found else None
-
-
-def _sheet_images(folders: list[Path], sheet: Sheet, notes: list[str]) -> Iterator[Sighting]:
-    """Each image that the sheet gives a plot, on the sheet's date or its own."""
-    image_column, date_column = sheet.require(*IMAGE_COLUMNS), sheet.find(*_DATE_COLUMNS)
-    plots = sheet.columns[sheet.require(*PLOT_COLUMNS)]
-    days = sheet.dates(date_column) if date_column else [None] * len(plots)
-    runs = list(_sheet_runs(folders, sheet)) if sheet.find(*_RUN_COLUMNS) else None
-    images: list[tuple[Path, date | None, Observation]] = []
-    for folder in folders:
-        counts = read_table(folder, "counts.csv")
-        pairs = zip(_taken(counts), observations(counts, "image"), strict=True)
-        images += [(folder, taken, image) for taken, image in pairs]
-
-    find = PathMatcher(image.name for _, _, image in images)
-    rows: dict[int, int] = {}
-    matches: list[str | None] = []
-    for row, cell in enumerate(sheet.columns[image_column]):
-        found = [i for i in find(cell) if plots[row] and (not runs or images[i][0] == runs[row])]
-        # With no date, one name may stand for that photo of every flight.
-        if len(found) > 1 and (days[row] or repeated(str(images[i][:2]) for i in found)):
-            fault = f"fits {len(found)} images; add its folder, or a column 'run'"
-            raise sheet.error(row, image_column, fault)
-        matches.append(plots[row] if found else None)
-        for index in found:
-            folder, taken, image = images[index]
-            if rows.setdefault(index, row) != row:
-                raise sheet.error(row, image_column, f"repeats line {sheet.lines[rows[index]]}")
-            if image.count is not None:
-                yield plots[row], days[row] or taken or _no_date(folder, image.name), image
-
-    unnamed = [image.name for index, (_, _, image) in enumerate(images) if index not in rows]
-    if not rows:
-        raise InputError(
-            f"{sheet.path}: names none of the runs' images, such as {some(unnamed, 3)}"
-        )
-    notes += sheet.unmatched_note(image_column, matches)
-    if unnamed:
-        notes.append(f"{sheet.path.name}: gives no plot for {some(unnamed)}")
+def days_of_year(plots: Sequence[PlotSeason]) -> list[int | None]:
+    """They run on past 365 in a season that spans the new year, so that means stay right."""
+    dates = [plot.heading_date for plot in plots]
+    year = min((day.year for day in dates if day), default=1)
+    return [None if day is None else (day - date(year, 1, 1)).days + 1 for day in dates]

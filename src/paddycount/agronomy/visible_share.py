@@ -1,21 +1,18 @@
 """The share of panicles that the camera sees, fitted to counts made on the ground."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from paddycount.errors import InputError, UsageError
-from paddycount.tables import Sheet
+from paddycount.errors import InputError
 
 MIN_PLOTS = 3
 _PLAUSIBLE_SHARES = (0.05, 2.0)  # beyond these, a unit or an area is wrong
-
-_DENSITY_COLUMNS = ("density_per_m2", "panicles_per_m2", "panicles_m2", "density")
-_COUNT_COLUMNS = ("panicles", "count", "panicle_count", "quadrat_count", "manual_count")
-_AREA_COLUMNS = ("quadrat_area_m2", "quadrat_m2", "quadrat_area", "area_m2", "area")
+_MAX_SHARE = 1.1  # a little over 1 is a few false boxes, which the fit makes up for
+_MIN_R2 = 0.25
+_GOOD_R2 = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,19 @@ class ShareFit:
     share_error: float
     plot_error: float  # of one plot's true density, as a share of it
     r2: float | None  # of the quadrats' densities; None if they are all equal
+
+    @property
+    def doubt(self) -> str | None:
+        """Why no yield that rests on this fit can be trusted."""
+        if self.share > _MAX_SHARE:
+            return f"the camera counts {self.share:.2f} times the panicles in the quadrats"
+        if self.r2 is not None and self.r2 < _MIN_R2:
+            return f"the quadrats do not follow the camera's counts (R² = {self.r2:.2f})"
+        return None
+
+    @property
+    def is_weak(self) -> bool:
+        return self.r2 is None or self.r2 < _GOOD_R2
 
 
 def fit_visible_share(
@@ -60,35 +70,3 @@ def fit_visible_share(
         plot_error=scatter * (1 + 1 / n) ** 0.5,
         r2=float(1 - missed / spread) if np.ptp(true) else None,
     )
-
-
-def quadrat_densities(
-    sheet: Sheet, plots: Sequence[str | None], quadrat_area_m2: float | None
-) -> dict[str, float]:
-    """Panicles per m² in each plot's quadrats together. `plots` has each row's plot."""
-    if quadrat_area_m2 is not None and not quadrat_area_m2 > 0:
-        raise UsageError(f"a quadrat's area cannot be {quadrat_area_m2} m²")
-    area_column, density_column = sheet.find(*_AREA_COLUMNS), sheet.find(*_DENSITY_COLUMNS)
-    has_areas = area_column or quadrat_area_m2
-    areas: Sequence[float | None]
-    if density_column and not (has_areas and sheet.find(*_COUNT_COLUMNS)):
-        column, area_column, areas = density_column, None, [1.0] * len(plots)
-    else:
-        column = sheet.require(*_COUNT_COLUMNS)
-        if not has_areas:
-            raise UsageError(f"{sheet.path}: add a column 'area_m2', or give --quadrat-area")
-        areas = sheet.numbers(area_column) if area_column else [None] * len(plots)
-
-    panicles: dict[str, float] = defaultdict(float)
-    total_m2: dict[str, float] = defaultdict(float)
-    for row, (plot, count) in enumerate(zip(plots, sheet.numbers(column), strict=True)):
-        if plot is None or count is None:
-            continue
-        area_m2 = quadrat_area_m2 if areas[row] is None else areas[row]
-        if count < 0:
-            raise sheet.error(row, column, "is negative")
-        if area_m2 is None or area_m2 <= 0:
-            raise sheet.error(row, area_column or column, "is not the quadrat's area in m²")
-        panicles[plot] += count
-        total_m2[plot] += area_m2
-    return {plot: panicles[plot] / total_m2[plot] for plot in panicles}

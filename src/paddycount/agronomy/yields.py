@@ -1,31 +1,34 @@
-"""Grain yield from a run's densities and the yield components."""
+"""Grain yield from each plot's density, at its plateau, and the yield components."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
 from math import hypot, prod, sqrt
-from pathlib import Path
 from statistics import fmean
 
-from paddycount.agronomy.components import COMPONENTS, VISIBLE_SHARE, Component, Measured
-from paddycount.agronomy.observations import (
-    IMAGE_COLUMNS,
-    Observation,
-    match_images,
-    observations,
-    pooled,
-    read_table,
-    without_copies,
+from paddycount.agronomy.components import (
+    COMPONENTS,
+    KNOWN_COLUMNS,
+    VISIBLE_SHARE,
+    Component,
+    Measured,
 )
-from paddycount.agronomy.visible_share import ShareFit, fit_visible_share, quadrat_densities
+from paddycount.agronomy.counted import Observation, RunCounts, pooled
+from paddycount.agronomy.curves import PlotSeason, trace
+from paddycount.agronomy.design import Design, design_of
+from paddycount.agronomy.heading import MIN_FLIGHTS
+from paddycount.agronomy.histories import UNDATED, Histories, Unit, gather
+from paddycount.agronomy.options import DATE_COLUMNS, FLIGHT_COLUMNS, IMAGE_COLUMNS, YieldOptions
+from paddycount.agronomy.quadrats import fit_quadrats
+from paddycount.agronomy.visible_share import ShareFit
 from paddycount.errors import InputError, UsageError
-from paddycount.tables import Sheet, read_sheet
-from paddycount.tables.ids import PLOT_COLUMNS, some
+from paddycount.tables.ids import PLOT_COLUMNS, columns_named, some
+from paddycount.wording import quantity
 
-Given = float | tuple[float, float] | None  # a value, or (value, half-width of its 95% interval)
 Factors = dict[Component, Measured]
 
 _T_HA_PER_MG_M2 = 1e-5  # a 1000-grain weight in g is one grain's weight in mg
-_MIN_R2 = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class PlotYield:
     spikelets_per_panicle: float | None = None
     filled_share: float | None = None
     grain_weight_g: float | None = None
-    status: str = "ok"
+    status: str = "ok"  # or why there is no yield, or why to doubt it
 
 
 @dataclass(frozen=True)
@@ -50,154 +53,147 @@ class YieldEstimate:
     plots: list[PlotYield]
     fit: ShareFit | None  # None where the visible share was given
     notes: list[str]
+    unit: Unit
+    days: Sequence[date]  # of the flights
+    design: Design
+    runs: Sequence[RunCounts] = field(repr=False)
+    options: YieldOptions = field(repr=False)
 
     @property
     def mean_t_ha(self) -> float:
         return fmean(plot.yield_t_ha for plot in self.plots if plot.yield_t_ha is not None)
 
+    @property
+    def extent(self) -> str:
+        """Words for what the mean is of."""
+        if self.unit == "field":
+            return "as one field"
+        known = sum(plot.yield_t_ha is not None for plot in self.plots)
+        return f"the mean of {known:,} of {quantity(len(self.plots), self.unit)}"
 
-def estimate_yield(
-    run: Path | str,
-    *,
-    spikelets: Given = None,
-    filled: Given = None,
-    grain_weight: Given = None,
-    visible_share: Given = None,
-    quadrats: Path | str | None = None,
-    quadrat_area: float | None = None,
-    sheet: Path | str | None = None,
-    sheet_id: str | None = None,
-) -> YieldEstimate:
-    """t/ha = panicles/m² × spikelets per panicle × filled share × 1000-grain weight in g × 10⁻⁵.
 
-    `run` is a folder written by `count`; without plots, each image is a plot. A plot's cell in
-    `sheet` comes before the argument. Panicles/m² is the visible density over the visible share,
-    which is given, or fitted to `quadrats`. No factor has a default.
-    """
-    arguments = zip(COMPONENTS, (visible_share, spikelets, filled, grain_weight), strict=True)
-    common = {part: part.checked(given) for part, given in arguments if given is not None}
-    if quadrats and visible_share is not None:
-        raise UsageError("give --quadrats or --visible-share, not both")
-    keys = [sheet_id] if sheet_id else [*PLOT_COLUMNS, *IMAGE_COLUMNS]
-    table = read_sheet(sheet, keys) if sheet else None
-    units = _Units(Path(run), table, sheet_id)
-
-    needed = [part for part in COMPONENTS if not (quadrats and part is VISIBLE_SHARE)]
-    columns = {part: name for part in needed if table and (name := part.column_in(table))}
-    if missing := [part for part in needed if part not in common and part not in columns]:
-        wanted = ", ".join(f"{part.option} (column {part.name})" for part in missing)
-        instead = ". --quadrats can fit the visible share" if VISIBLE_SHARE in missing else ""
-        raise UsageError(f"yield assumes nothing: give, or put in --sheet: {wanted}{instead}")
-    own = units.factors(table, columns) if table and columns else {}
-    if table and not columns and not units.groups_images:
-        names = ", ".join(part.name for part in needed)
-        raise InputError(f"{table.path}: has none of the columns {names}")
-
-    fit = None
-    if quadrats:
-        fit = units.fit(read_sheet(quadrats, [*keys, *PLOT_COLUMNS]), quadrat_area)
-        common[VISIBLE_SHARE] = Measured(fit.share, fit.share * fit.plot_error)
-    factors = [common | own.get(seen.name, {}) for seen in units.seen]
-    plots = [_plot_yield(*pair, fit is not None) for pair in zip(units.seen, factors, strict=True)]
+def yield_of(runs: Sequence[RunCounts], options: YieldOptions) -> YieldEstimate:
+    histories = gather(runs, options, for_season=False)
+    plots, fit, notes = plot_yields(histories, trace(histories), options)
+    if all(plot.density_per_m2 is None for plot in plots):
+        raise InputError(
+            f"{some(str(run.folder) for run in runs)}: has no density for a yield "
+            f"({plots[0].status}). Photos need --gsd, --distance or --canopy-height in `count`, "
+            "and a flight after heading"
+        )
     if all(plot.yield_t_ha is None for plot in plots):
         raise InputError(f"no plot has both a density and all components ({plots[0].status})")
+    days = [day for day in histories.days if day != UNDATED]
+    notes = [*histories.notes, *notes]
+    return YieldEstimate(
+        plots, fit, notes, histories.unit, days, design_of(histories), runs, options
+    )
 
-    notes = units.notes
+
+def asks_for_yield(histories: Histories, options: YieldOptions) -> bool:
+    return bool(options.given or options.quadrats) or all(
+        any(sheet.has(part.name, *part.other_names) for sheet, _ in histories.sheets)
+        for part in COMPONENTS
+    )
+
+
+def plot_yields(
+    histories: Histories, seasons: Sequence[PlotSeason], options: YieldOptions
+) -> tuple[list[PlotYield], ShareFit | None, list[str]]:
+    """Each plot's yield, the fit of the visible share if there are quadrats, and notes."""
+    notes: list[str] = []
+    common = {part: options.given[part.name] for part in COMPONENTS if part.name in options.given}
+    own = _from_sheets(histories, options, notes)
+    seen = [standing(plot, histories) for plot in seasons]
+    visible = {s.name: s.density_per_m2 for s in seen if s.density_per_m2 is not None}
+    fit = None
+    if options.quadrats and visible:
+        rows = histories.match(options.quadrats, options.sheet_id, notes)
+        fit = fit_quadrats(options.quadrats, rows, options.quadrat_area_m2, visible)
+        common[VISIBLE_SHARE] = Measured(fit.share, fit.share * fit.plot_error)
+        if unused := dict.fromkeys(plot for plot in rows if plot and plot not in visible):
+            notes.append(f"quadrats left out, as their plots have no density: {some(unused)}")
+        if fit.doubt:
+            notes.append(f"a bad fit, so no yield from it is ok: {fit.doubt}. Check both counts")
+        elif fit.is_weak:
+            notes.append("the fit is weak: it sets the mean yield, but may misrank plots")
+
+    factors = [common | own[one.name] for one in seen]
+    plots = [
+        _plot_yield(one, parts, None if VISIBLE_SHARE in own[one.name] else fit)
+        for one, parts in zip(seen, factors, strict=True)
+    ]
     if empty := [plot.plot for plot in plots if plot.yield_t_ha is None]:
-        notes.append(f"no yield for {some(empty)}; the status column has the reason")
-    exact = [p.name for p in needed if any(p in f and not f[p].error for f in factors)]
-    if exact:
+        notes.append(f"no yield for {some(empty)}; the status has the reason")
+    if exact := [p.label for p in COMPONENTS if any(p in f and not f[p].error for f in factors)]:
         notes.append(f"the interval takes as exact, with no error given: {', '.join(exact)}")
-    return YieldEstimate(plots, fit, notes)
+    return plots, fit, notes
 
 
-class _Units:
-    """The run's plots, or else its images, and the rows of sheets that speak of them."""
-
-    def __init__(self, run: Path, sheet: Sheet | None, id_column: str | None) -> None:
-        self.notes: list[str] = []
-        self._id_column = id_column
-        self._are_images = not (run / "plots.csv").exists()
-        name, column = ("counts.csv", "image") if self._are_images else ("plots.csv", "plot")
-        self.seen = observations(read_table(run, name), column)
-        if all(seen.density_per_m2 is None for seen in self.seen):
-            raise InputError(
-                f"{run / name}: has no density, which yield needs; its `status` column or the "
-                "report says why. Photos need --gsd, --distance or --canopy-height in `count`"
-            )
-        self.groups_images = False
-        plot_column = sheet and sheet.find(*([id_column] if id_column else PLOT_COLUMNS))
-        if sheet and plot_column and self._are_images and sheet.find(*IMAGE_COLUMNS):
-            self._group(sheet, plot_column)
-        self.seen = without_copies(self.seen)
-
-    def _group(self, sheet: Sheet, plot_column: str) -> None:
-        by_name, groups = {seen.name: seen for seen in self.seen}, defaultdict(list)
-        column, images = self._match(sheet)
-        for image, row in sheet.rows_by_plot(column, images).items():
-            if plot := sheet.columns[plot_column][row]:
-                groups[plot].append(by_name.pop(image))
-        if by_name:
-            self.notes.append(f"{sheet.path.name}: gives no plot for {some(by_name)}")
-        self.seen = [pooled(plot, images) for plot, images in groups.items()]
-        self._are_images, self.groups_images = False, True
-
-    def _match(self, sheet: Sheet) -> tuple[str, list[str | None]]:
-        if self._are_images:
-            column = sheet.require(*IMAGE_COLUMNS, *PLOT_COLUMNS)
-            plots = match_images(sheet, column, self.seen)
-            if not any(plots):
-                names = some((seen.name for seen in self.seen), 3)
-                raise InputError(f"{sheet.path}: names none of the run's images, such as {names}")
-        else:
-            named = self._id_column and sheet.find(self._id_column)
-            column, plots = sheet.match((seen.name for seen in self.seen), named)
-        self.notes += [n for n in sheet.unmatched_note(column, plots) if n not in self.notes]
-        return column, plots
-
-    def factors(self, sheet: Sheet, columns: dict[Component, str]) -> dict[str, Factors]:
-        _, plots = self._match(sheet)
-        own: dict[str, Factors] = defaultdict(dict)
+def _from_sheets(
+    histories: Histories, options: YieldOptions, notes: list[str]
+) -> dict[str, Factors]:
+    own: dict[str, Factors] = defaultdict(dict)
+    missing = [part for part in COMPONENTS if part.name not in options.given]
+    if options.quadrats:
+        missing.remove(VISIBLE_SHARE)
+    keys = [*PLOT_COLUMNS, *IMAGE_COLUMNS, *FLIGHT_COLUMNS, *DATE_COLUMNS, options.sheet_id or ""]
+    for sheet, plots in histories.sheets:
+        columns = {part: name for part in COMPONENTS if (name := part.column_in(sheet))}
+        missing = [part for part in missing if part not in columns]
         for part, column in columns.items():
             for row, (plot, value) in enumerate(zip(plots, part.read(sheet, column), strict=True)):
                 if plot and value and own[plot].setdefault(part, value) != value:
                     raise sheet.error(row, column, f"differs from an earlier row of plot {plot}")
-        self.notes.append(f"{sheet.path.name}: read {', '.join(columns.values())} for each plot")
-        return own
-
-    def fit(self, sheet: Sheet, quadrat_area_m2: float | None) -> ShareFit:
-        true = quadrat_densities(sheet, self._match(sheet)[1], quadrat_area_m2)
-        visible = {s.name: s.density_per_m2 for s in self.seen if s.density_per_m2 is not None}
-        try:
-            fit = fit_visible_share(true, visible)
-        except InputError as error:
-            raise InputError(f"{sheet.path}: {error}") from None
-        if unused := [plot for plot in true if plot not in visible]:
-            self.notes.append(f"quadrats left out, as their plots have no density: {some(unused)}")
-        if fit.share - fit.share_error > 1:
-            self.notes.append("the camera counts more than the quadrats: look for false boxes")
-        if fit.r2 is None or fit.r2 < _MIN_R2:
-            self.notes.append("the fit is weak: it sets the mean yield, but may misrank plots")
-        return fit
+        if columns:
+            read = ", ".join(f"'{name}'" for name in columns.values())
+            notes.append(f"{sheet.path.name}: read the columns {read} for each plot")
+        used = columns_named(sheet.columns, [*KNOWN_COLUMNS, *keys])
+        if unused := [f"'{name}'" for name in sheet.columns if name not in used]:
+            notes.append(f"{sheet.path.name}: columns not used for the yield: {some(unused, 30)}")
+    if missing:
+        wanted = ", ".join(f"{part.option} (column {part.name})" for part in missing)
+        instead = ". --quadrats can fit the visible share" if VISIBLE_SHARE in missing else ""
+        raise UsageError(f"yield assumes nothing: give, or put in --sheet: {wanted}{instead}")
+    return own
 
 
-def _plot_yield(seen: Observation, factors: Factors, is_fitted: bool) -> PlotYield:
+def standing(plot: PlotSeason, histories: Histories) -> Observation:
+    """The density that bears the grain. Flights before heading and after lodging see less."""
+    flights = [seen for seen in plot.flights.values() if seen.density_per_m2 is not None]
+    if not flights or plot.measure == "count":
+        causes = (seen.status for seen in plot.flights.values() if seen.status != "ok")
+        return Observation(plot.plot, None, status=next(causes, "no density"))
+    if histories.is_one_survey:
+        return replace(pooled(plot.plot, flights), status="ok")
+    if plateau := plot.plateau:
+        nearest = min(flights, key=lambda seen: abs((seen.density_per_m2 or 0) - plateau))
+        at_plateau = nearest.times(plateau / (nearest.density_per_m2 or plateau))
+        return replace(at_plateau, status=plot.fall or "ok")
+    if len(histories.days) >= MIN_FLIGHTS:
+        return Observation(plot.plot, None, status=f"no plateau: {plot.status}")
+    best = max(plot.curve, key=plot.curve.__getitem__)
+    return replace(plot.flights[best], status=f"no plateau: from the flight of {best} alone")
+
+
+def _plot_yield(seen: Observation, factors: Factors, fit: ShareFit | None) -> PlotYield:
     values = {part.name: round(measured.value, 4) for part, measured in factors.items()}
     density = seen.density_per_m2
-    missing = [part.name for part in COMPONENTS if part not in factors]
-    if density is None or missing:
-        status = "no density" if density is None else f"no {', '.join(missing)}"
-        return PlotYield(seen.name, density_per_m2=density, status=status, **values)
+    if density is None:
+        return PlotYield(seen.name, status=seen.status, **values)
+    if missing := [part.label for part in COMPONENTS if part not in factors]:
+        status = f"no {', '.join(missing)}"
+        return PlotYield(seen.name, density_per_m2=round(density, 2), status=status, **values)
 
     share = factors[VISIBLE_SHARE].value
     mg_per_panicle = prod(m.value for part, m in factors.items() if part is not VISIBLE_SHARE)
     t_ha_per_density = mg_per_panicle / share * _T_HA_PER_MG_M2
     errors = [density * m.error / m.value for m in factors.values() if m.value]
     # A fit's scatter already holds the counting error, and an error of scale cancels in its share.
-    if seen.area_m2 and not (is_fitted and density):
+    if seen.area_m2 and not (fit and density):
         errors.append(1.96 * sqrt(max(density * seen.area_m2, 1)) / seen.area_m2)
-    low = density if is_fitted else seen.density_low or density
-    high = density if is_fitted else seen.density_high or density
+    low = density if fit else seen.density_low or density
+    high = density if fit else seen.density_high or density
     return PlotYield(
         seen.name,
         round(density * t_ha_per_density, 3),
@@ -205,6 +201,12 @@ def _plot_yield(seen: Observation, factors: Factors, is_fitted: bool) -> PlotYie
         round((high + hypot(*errors)) * t_ha_per_density, 3),
         round(density, 2),
         round(density / share, 1),
-        status="ok",
+        status=joined_status(seen.status, fit and fit.doubt and f"bad fit: {fit.doubt}"),
         **values,
     )
+
+
+def joined_status(*statuses: str | None) -> str:
+    """Each reason for doubt once, or "ok" where there is none."""
+    reasons = (reason for status in statuses if status for reason in status.split("; "))
+    return "; ".join(dict.fromkeys(reason for reason in reasons if reason != "ok")) or "ok"

@@ -1,38 +1,21 @@
 """What all pages share: templates, number formats, chart axes, and care for the user's files."""
 
 import math
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
 from paddycount import __version__
-from paddycount.errors import UsageError
 from paddycount.files import replacing
 from paddycount.report.classes import round_step_above
 from paddycount.wording import quantity
-
-_PAGE_START = '<!doctype html>\n<html lang="en" data-generator="paddycount">'  # as in base.html
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
     parts = _templates.get_template(template).generate(values)
     with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(parts)
-
-
-def make_way(page: Path, tables: Mapping[Path, Sequence[str]]) -> None:
-    """Make the folder for a page and for tables with these columns, or refuse it.
-
-    Earlier results may be replaced. A user's file of the same name, or ours with more columns,
-    may not.
-    """
-    starts = {path: ",".join(columns) + "\n" for path, columns in tables.items()}
-    for path, start in (starts | {page: _PAGE_START}).items():
-        if path.exists() and not path.read_text("utf-8", errors="replace").startswith(start):
-            raise UsageError(f"{path} is not as paddycount wrote it; move it, or change --out")
-    page.parent.mkdir(parents=True, exist_ok=True)
 
 
 class _Axis(NamedTuple):

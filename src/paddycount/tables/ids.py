@@ -57,6 +57,12 @@ def some(values: Iterable[str], limit: int = 5) -> str:
     return ", ".join(values[:limit]) + more
 
 
+def one_spelling(names: Iterable[str]) -> list[str]:
+    """Each name as it was first spelt, so that `007`, `7` and `7.0` are one, like `J1` and `j1`."""
+    first: dict[str, str] = {}
+    return [first.setdefault(_loose(name), plain_name(name)) for name in names]
+
+
 class IdMatcher:
     """Finds a known ID from its spelling in another file.
 
@@ -74,6 +80,6 @@ class IdMatcher:
 
 
 def _loose(id_: str) -> str:
-    text = plain_name(id_).casefold()
+    text = " ".join(plain_name(id_).casefold().split())
     number = re.fullmatch(r"0*(\d+)(?:[.,]0)?", text)
     return number[1] if number else text

@@ -17,9 +17,16 @@ from paddycount.tables.ids import (
     columns_named,
     free_name,
     name_key,
+    one_spelling,
     some,
 )
-from paddycount.tables.values import date_readings, decimal_marks, is_missing, parse_number
+from paddycount.tables.values import (
+    date_readings,
+    decimal_marks,
+    is_damaged,
+    is_missing,
+    parse_number,
+)
 
 Value = TypeVar("Value")
 _MAX_TITLE_LINES = 50
@@ -32,11 +39,25 @@ class Sheet:
     columns: dict[str, list[str]]  # cells stay text, so that `007` stays `007`
 
     def find(self, *names: str) -> str | None:
-        """The column that goes by one of the names, whatever its case and punctuation."""
+        """The column that goes by one of the names, whatever its case and punctuation.
+
+        Where several do and their cells differ, none is chosen.
+        """
         found = columns_named(self.columns, names)
-        if len(found) > 1 and name_key(found[0]) == name_key(found[1]):
-            raise InputError(f"{self.path}: has both '{found[0]}' and '{found[1]}'; rename one")
+        if any(self.columns[other] != self.columns[found[0]] for other in found):
+            raise self.several(found, f"'{names[0]}'")
         return found[0] if found else None
+
+    def has(self, *names: str) -> bool:
+        return bool(columns_named(self.columns, names))
+
+    def several(
+        self, columns: Sequence[str], what: str, fix: str = "keep one, and rename the others"
+    ) -> InputError:
+        *others, last = (f"'{column}'" for column in columns)
+        return InputError(
+            f"{self.path}: {', '.join(others)} and {last} could each be {what}; {fix}"
+        )
 
     def require(self, *names: str) -> str:
         if column := self.find(*names):
@@ -46,6 +67,13 @@ class Sheet:
     def error(self, row: int, column: str, fault: str) -> InputError:
         where = f"{self.path}, line {self.lines[row]}, column '{column}'"
         return InputError(f"{where}: '{self.columns[column][row]}' {fault}")
+
+    def names(self, column: str) -> list[str | None]:
+        """Cells that name things, such as plots or genotypes, each thing in one spelling."""
+        for row, cell in enumerate(self.columns[column]):
+            if is_damaged(cell):
+                raise self.error(row, column, "is not a name; a spreadsheet has changed it")
+        return [None if is_missing(name) else name for name in one_spelling(self.columns[column])]
 
     def numbers(self, column: str) -> list[float | None]:
         return self._parsed(column, lambda text: parse_number(text, self._decimal_marks))
@@ -78,7 +106,8 @@ class Sheet:
             if not any(id_.isdigit() for id_ in ids):
                 candidates += [name for name in self.columns if name not in candidates]
         matches = {name: [find(cell) for cell in self.columns[name]] for name in candidates}
-        best = max(matches, key=lambda name: len({*matches[name]} - {None}), default=None)
+        found = {name: len({*plots} - {None}) for name, plots in matches.items()}
+        best = max(found, key=found.__getitem__, default=None)
         if best and not any(matches[best]) and (column or columns_named([best], PLOT_COLUMNS)):
             raise InputError(
                 f"{self.path}: the IDs in its column {best!r} ({some(self.columns[best], 3)}) "
@@ -89,6 +118,8 @@ class Sheet:
                 f"{self.path}: found no column of plot IDs such as {some(ids, 3)} among "
                 f"{some(self.columns, 20)}; name it 'plot' or give --sheet-id"
             )
+        if rivals := [n for n in found if found[n] == found[best] and matches[n] != matches[best]]:
+            raise self.several([best, *rivals], "the plot IDs", "choose one with --sheet-id")
         return best, matches[best]
 
     def rows_by_plot(self, column: str, plots: Sequence[str | None]) -> dict[str, int]:

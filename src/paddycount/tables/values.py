@@ -18,6 +18,11 @@ def is_missing(text: str) -> bool:
     return text.casefold() in _MISSING
 
 
+def is_damaged(text: str) -> bool:
+    """Whether a spreadsheet put an error such as `#REF!`, or a rounded number, for a name."""
+    return bool(re.fullmatch(r"#\D.*[!?]|#{3,}|\d([.,]\d+)?E\+\d+", text))
+
+
 def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The marks that these cells use in a way that cannot be a thousands separator."""
     plain = (text for text in texts if _NUMBER.fullmatch(text) and not _GROUPED.fullmatch(text))
