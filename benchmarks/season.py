@@ -21,7 +21,7 @@ from playwright.sync_api import sync_playwright
 from paddycount.agronomy.counted import FlightCounts, Observation, RunCounts
 from paddycount.survey.derived import store_counts
 
-FACTORS = "--spikelets 110 --filled 0.85 --grain-weight 24.5 --visible-share 0.8".split()
+FACTORS = ["--spikelets=110", "--filled=0.85", "--grain-weight=24.5", "--visible-share=0.8"]
 FIRST_FLIGHT, AREA_M2, COLUMNS, REPEATS = date(2024, 8, 10), 6.0, 40, 5
 
 
@@ -71,10 +71,8 @@ def time_page(path: Path) -> None:
             page.evaluate(f"document.querySelector('#ranking th.text').click(); {painted}")
             sorting.append(time.perf_counter() - opened)
             page.close()
-    megabytes = path.stat().st_size / 1e6
-    print(
-        f"Page: {megabytes:.1f} MB, opens in {median(opening):.2f} s, sorts in {median(sorting):.2f} s"
-    )
+    size = f"{path.stat().st_size / 1e6:.1f} MB"
+    print(f"Page: {size}, opens in {median(opening):.2f} s, sorts in {median(sorting):.2f} s")
 
 
 def main() -> None:

@@ -111,7 +111,8 @@ def _ranking(
     replicates, blocks = [places[row][:1] for row in known], [places[row] for row in known]
     fit = fit_trial(list(known.values()), names, replicates, blocks)
     keys = [round(mean if trait.is_lowest_first else -mean, 6) for mean in fit.means]
-    ordered, errors = sorted(keys), fit.standard_errors or [None] * len(keys)
+    ordered = sorted(keys)
+    errors: Sequence[float | None] = fit.standard_errors or [None for _ in keys]
     means = {
         name: Mean(fit.means[at], errors[at], bisect_left(ordered, keys[at]) + 1, plots)
         for at, (name, plots) in enumerate(Counter(names).items())

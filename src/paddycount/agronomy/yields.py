@@ -201,7 +201,7 @@ def _plot_yield(seen: Observation, factors: Factors, fit: ShareFit | None) -> Pl
         round((high + hypot(*errors)) * t_ha_per_density, 3),
         round(density, 2),
         round(density / share, 1),
-        status=joined_status(seen.status, fit and fit.doubt and f"bad fit: {fit.doubt}"),
+        status=joined_status(seen.status, f"bad fit: {fit.doubt}" if fit and fit.doubt else None),
         **values,
     )
 

@@ -1,4 +1,4 @@
-"""What all pages share: templates, number formats, chart axes, and care for the user's files."""
+"""What all pages share: templates, number formats and chart axes."""
 
 import math
 from pathlib import Path

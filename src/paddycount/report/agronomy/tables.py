@@ -32,7 +32,8 @@ def write_trial(path: Path, season: Season) -> None:
 
 
 def write_headings(path: Path, season: Season) -> None:
-    own = _attributes(season.plots, ["plot", "heading_date"]) | {
+    own = _attributes(season.plots, ["plot", "heading_date"])
+    own |= {
         "heading_day_of_year": [
             plot.heading_date and plot.heading_date.timetuple().tm_yday for plot in season.plots
         ],
