@@ -31,6 +31,8 @@ class Observation:
 
 def pooled(name: str, samples: Sequence[Observation]) -> Observation:
     """A plot from several sightings of it: densities weighted by area, and the mean count."""
+    if len(samples) == 1 and samples[0].name == name:
+        return samples[0]
     scaled = [seen for seen in samples if seen.density_per_m2 is not None]
     usable = scaled or [seen for seen in samples if seen.count is not None] or samples[:1]
     if len(usable) == 1:

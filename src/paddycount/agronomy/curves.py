@@ -24,7 +24,7 @@ from paddycount.agronomy.histories import Histories
 Measure = Literal["density_per_m2", "count"]
 
 LODGED = "lodged or hidden"
-_FALLEN = 0.7  # of the plateau; standing plots lose up to a quarter as their panicles droop
+_FALLEN = 0.65  # of the plateau; standing plots lose up to 30% as their panicles droop
 _MIN_PER_M2 = 20  # a level curve below this is stray boxes before heading
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 from paddycount.agronomy.counted import Observation, RunCounts, pooled
@@ -137,11 +138,12 @@ def _plots(flights: Sequence[RunFlight], notes: list[str]) -> Iterator[Sighting]
     if bare := [str(flight.run) for flight in flights if flight.run not in with_plots]:
         raise InputError(f"{bare[0]}: has no plots, unlike other runs; count it with --plots")
     names: dict[str, None] = {}
-    for flight in flights:
+    for _, of_run in groupby(flights, key=lambda flight: flight.run):
         find = IdMatcher(names)  # runs may have plot files that spell the IDs differently
-        for seen in flight.counts.plots:
-            names[name := find(seen.name) or seen.name] = None
-            yield name, flight.counts.day, seen
+        for flight in of_run:
+            for seen in flight.counts.plots:
+                names[name := find(seen.name) or seen.name] = None
+                yield name, flight.counts.day, seen
     for flight in flights:
         if not flight.counts.plots:
             causes = (image.status for image in flight.counts.images if image.count is None)

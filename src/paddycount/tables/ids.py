@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 PLOT_COLUMNS = (
     *("plot", "plot_id", "plot_ids", "plot_name", "plot_no", "plot_number", "plot_num"),
@@ -79,6 +80,7 @@ class IdMatcher:
         return spelling if spelling in self._known else self._by_loose.get(_loose(spelling))
 
 
+@lru_cache(4096)  # a column repeats its few genotypes and blocks
 def _loose(id_: str) -> str:
     text = " ".join(plain_name(id_).casefold().split())
     number = re.fullmatch(r"0*(\d+)(?:[.,]0)?", text)
