@@ -51,6 +51,15 @@ def count(
     plot_layer: Annotated[
         str | None, Option(metavar="NAME", help="The layer of plots.", rich_help_panel=_PLOTS)
     ] = None,
+    align: Annotated[
+        bool | None,
+        Option(
+            "--align/--no-align",
+            help="Fit a grid that clearly misses the crop.",
+            show_default="align",
+            rich_help_panel=_PLOTS,
+        ),
+    ] = None,
     model: Annotated[
         str | None,
         Option(
@@ -99,6 +108,7 @@ def count(
             plot_buffer=plot_buffer,
             plot_id=plot_id,
             plot_layer=plot_layer,
+            align=align,
             threshold=threshold,
             cluster=cluster,
             watch=watch,

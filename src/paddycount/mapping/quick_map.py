@@ -31,6 +31,8 @@ class PlacedImage:
     locate: Callable[[Points], Points]  # from its pixels to east and north, in metres
     open: Callable[[float], Raster]  # with enough detail for this zoom
     rank: float = 0.0  # where images overlap, the lowest shows; among equals, the nearest
+    name: str = ""
+    identity: str = ""  # which outlasts its name
 
     @cached_property
     def outline(self) -> Points:

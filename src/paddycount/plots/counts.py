@@ -1,10 +1,9 @@
 """Panicles per plot, and the table of them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from paddycount.errors import InputError, UsageError
 from paddycount.mapping.ground import Ground
+from paddycount.plots.align import GridFit, Outlines
 from paddycount.plots.plot_map import PlotMap
 from paddycount.tables import Cell, write_csv
 from paddycount.tables.ids import free_name
@@ -23,8 +23,7 @@ PLOTS_CSV_COLUMNS = (
     *("plot", "count", "area_m2", "covered", "density_per_m2"),
     *("density_low", "density_high", "status", "flight"),
 )
-
-Outlines = NDArray[Any]  # of shapely geometries
+_DRAW_THEM = "Or draw the plots on this flight's photos, with `paddycount plots RUN`."
 
 
 @dataclass(frozen=True)
@@ -40,23 +39,34 @@ class PlotCount:
     density_high: float | None = None
     status: str = "ok"  # or why something is empty, or which plot shares its panicles
     flight: str = ""
+    given: shapely.Geometry | None = None  # `outline` before the grid was fitted, if it moved
 
     def row(self) -> dict[str, Cell]:
         """The plot's line in plots.csv."""
         return {name: getattr(self, name) for name in PLOTS_CSV_COLUMNS} | self.attributes
 
 
-def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[PlotCount]:
+def count_plots(
+    plots: PlotMap,
+    ground: Ground,
+    buffer_m: float = 0.0,
+    align: Callable[[Outlines], GridFit] | None = None,
+) -> list[PlotCount]:
     """Count the panicles whose centres lie in each plot, `buffer_m` or more inside its edge.
 
-    Overlapping plots each count the panicles that they share, so their sum is no total.
+    Overlapping plots each count the panicles that they share, so their sum is no total. `align`
+    fits the grid to the crop, if the ground can be assigned to plots at all.
     """
     if not buffer_m >= 0:
         raise UsageError(f"the plot buffer is metres inward, so it cannot be {buffer_m}")
     drawn = shapely.make_valid([plot.outline for plot in plots.to_crs(ground.crs).plots])
-    outlines = shapely.buffer(drawn, -buffer_m, join_style="mitre") if buffer_m else drawn
-    if buffer_m and shapely.is_empty(outlines).all() and not shapely.is_empty(drawn).all():
+    given = shapely.buffer(drawn, -buffer_m, join_style="mitre") if buffer_m else drawn
+    if buffer_m and shapely.is_empty(given).all() and not shapely.is_empty(drawn).all():
         raise UsageError(f"a plot buffer of {buffer_m} m leaves nothing of any plot")
+    unassignable = [_why_unassignable(ground, width_m) for width_m in _widths_m(drawn)]
+    fit = align(drawn) if align and not all(unassignable) else GridFit()
+    unassignable = [reason or fit.refusal for reason in unassignable]
+    outlines = fit.apply(given) if fit.moves else given
 
     areas_m2 = _areas_within(outlines, ground.covered)
     is_counted, imagery = areas_m2 > 0, ground.covered
@@ -64,9 +74,6 @@ def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[P
         # Imagery too coarse to count still shows whether the plots are in the right place.
         imagery = shapely.union_all(ground.footprints)
         areas_m2[~is_counted] = _areas_within(outlines[~is_counted], imagery)
-    unassignable = [
-        ground.why_no_plots(width_m) if width_m > 0 else None for width_m in _widths_m(drawn)
-    ]
     if not (areas_m2.any() or any(unassignable)):
         raise InputError(_why_none_on_imagery(drawn, imagery))
     counts = _points_within(outlines, ground.points)
@@ -76,7 +83,8 @@ def count_plots(plots: PlotMap, ground: Ground, buffer_m: float = 0.0) -> list[P
     results = []
     for index, plot in enumerate(plots.plots):
         attributes = {names[name]: cell for name, cell in plot.attributes.items()}
-        result = PlotCount(plot.id, outlines[index], attributes)
+        before = given[index] if fit.moves else None
+        result = PlotCount(plot.id, outlines[index], attributes, given=before)
         if reason := unassignable[index]:
             result = replace(result, status=reason)
         elif outlines[index].is_empty and not drawn[index].is_empty:
@@ -106,6 +114,14 @@ def uncounted_plots(plots: PlotMap, why: str) -> list[PlotCount]:
 
 def write_plot_counts(path: Path, counts: Sequence[PlotCount]) -> None:
     write_csv(path, list(counts[0].row()), (count.row() for count in counts))
+
+
+def _why_unassignable(ground: Ground, width_m: float) -> str | None:
+    if not width_m > 0:
+        return None
+    reason = ground.why_no_plots(width_m)
+    is_by_position = reason and reason not in (ground.no_total, ground.no_area)
+    return f"{reason} {_DRAW_THEM}" if is_by_position else reason
 
 
 def _measured(plot: PlotCount, count: int | None, area_m2: float, ground: Ground) -> PlotCount:

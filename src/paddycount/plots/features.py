@@ -9,8 +9,10 @@ import json
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path, PurePosixPath
+from types import MappingProxyType
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -28,6 +30,7 @@ _MALFORMED = (
     *(json.JSONDecodeError, ParseError, zipfile.BadZipFile, shapely.errors.ShapelyError),
     *(AttributeError, LookupError, TypeError),  # well-formed, but not shaped like features
 )
+_Chooser = Callable[[list[str]], str]  # of a layer, by the names of all
 
 
 class _SeveralLayersError(Exception):
@@ -38,20 +41,22 @@ class VectorLayer(NamedTuple):
     crs: str | None
     geometries: list[shapely.Geometry | None]
     attributes: list[dict[str, str]]
+    metadata: Mapping[str, str] = MappingProxyType({})  # on the layer as a whole
 
 
 def read_features(
-    path: Path, layer: str | None = None, option: str = "--plot-layer"
+    path: Path, layer: str | None = None, option: str = "--plot-layer", usual: str = "plots"
 ) -> VectorLayer:
     """Attributes come as text, so that `007` stays `007`.
 
-    `layer` chooses in a container, and `option` is how the user gives it.
+    `layer` chooses in a container, and `option` is how the user gives it. With none, a layer
+    called `usual` is chosen.
     """
     suffix = path.suffix.lower()
     if suffix not in _READERS:
         raise InputError(f"{path}: plots must be in one of {', '.join(_READERS)}")
     try:
-        return _READERS[suffix](path, layer)
+        return _READERS[suffix](path, partial(_choose_layer, layer, usual))
     except _SeveralLayersError as names:
         raise InputError(f"{path}: choose one of its layers with {option}: {names}") from None
     except UnicodeDecodeError as error:
@@ -67,7 +72,7 @@ def read_features(
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_binary(path: Path, layer: str | None) -> VectorLayer:
+def _read_binary(path: Path, choose: _Chooser) -> VectorLayer:
     import pyogrio  # loads GDAL, which the text formats do without
 
     signature = _SIGNATURES[path.suffix.lower()]
@@ -80,7 +85,7 @@ def _read_binary(path: Path, layer: str | None) -> VectorLayer:
             for part in path.parent.glob(glob.escape(path.stem) + ".*"):
                 if part.stem == path.stem and part.suffix.lower() in _PARTS:
                     shutil.copyfile(part, Path(folder, "plots" + part.suffix))
-            return _read_binary(Path(folder, "plots" + path.suffix), layer)
+            return _read_binary(Path(folder, "plots" + path.suffix), choose)
     kinds = {name: kind for name, kind in pyogrio.list_layers(path) if kind}
     areas = [name for name, kind in kinds.items() if "Point" not in kind and "Line" not in kind]
     # Left to itself, GDAL reads a shapefile with no .cpg as Latin-1, in which any bytes pass.
@@ -88,9 +93,10 @@ def _read_binary(path: Path, layer: str | None) -> VectorLayer:
     is_stated = signature != _SIGNATURES[".shp"] or any(
         file.is_file() and file.read_bytes().strip() for file in code_pages
     )
+    layer = choose(areas or list(kinds))
     meta, _, wkb, columns = pyogrio.raw.read(
         path,
-        layer=_choose_layer(areas or list(kinds), layer),
+        layer=layer,
         encoding=None if is_stated else "UTF-8",
         datetime_as_string=True,
     )
@@ -99,10 +105,11 @@ def _read_binary(path: Path, layer: str | None) -> VectorLayer:
         meta["crs"],
         list(shapely.from_wkb(wkb, on_invalid="fix")),
         [{name: _text(values[row]) for name, values in cells.items()} for row in range(len(wkb))],
+        pyogrio.read_info(path, layer=layer)["layer_metadata"] or {},
     )
 
 
-def _read_zip(path: Path, layer: str | None) -> VectorLayer:
+def _read_zip(path: Path, choose: _Chooser) -> VectorLayer:
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
         _check_size(sum(member.file_size for member in archive.infolist()))
         names = [PurePosixPath(name) for name in archive.namelist()]
@@ -112,26 +119,28 @@ def _read_zip(path: Path, layer: str | None) -> VectorLayer:
             if name.suffix.lower() in _READERS.keys() - {".zip", ".kmz", ".json"}
             and not name.name.startswith(".")
         }
-        chosen = _choose_layer(list(layers), layer)
+        chosen = choose(list(layers))
         for name in names:
             if name.suffix and str(name.with_suffix("")) == chosen:
                 Path(folder, "plots" + name.suffix.lower()).write_bytes(archive.read(str(name)))
         suffix = layers[chosen].lower()
-        return _READERS[suffix](Path(folder, "plots" + suffix), None)
+        return _READERS[suffix](
+            Path(folder, "plots" + suffix), partial(_choose_layer, None, "plots")
+        )
 
 
-def _choose_layer(names: list[str], wanted: str | None) -> str:
+def _choose_layer(wanted: str | None, usual: str, names: list[str]) -> str:
     if not names:
-        raise ValueError("it holds no layer of plots")
+        raise ValueError("it holds no layer of outlines")
     if wanted is None and len(names) == 1:
         return names[0]
     for name in names:
-        if plain_name(name).casefold() == plain_name(wanted or "plots").casefold():
+        if plain_name(name).casefold() == plain_name(wanted or usual).casefold():
             return name
     raise _SeveralLayersError(some(names, 20))
 
 
-def _read_geojson(path: Path, _layer: str | None) -> VectorLayer:
+def _read_geojson(path: Path, _choose: _Chooser) -> VectorLayer:
     _check_size(path.stat().st_size)
     document = json.loads(path.read_bytes())
     features = document.get("features", [document])
@@ -141,6 +150,7 @@ def _read_geojson(path: Path, _layer: str | None) -> VectorLayer:
         crs["properties"].get("name") if crs else _LONGITUDE_LATITUDE,
         [shapely.geometry.shape(outline) if outline else None for outline in outlines],
         [_geojson_attributes(feature) for feature in features],
+        {name: value for name, value in document.items() if isinstance(value, str)},
     )
 
 
@@ -151,7 +161,7 @@ def _geojson_attributes(feature: dict[str, Any]) -> dict[str, str]:
     return cells
 
 
-def _read_kml(path: Path, _layer: str | None) -> VectorLayer:
+def _read_kml(path: Path, _choose: _Chooser) -> VectorLayer:
     _check_size(path.stat().st_size)
     marks = ElementTree.fromstring(path.read_bytes()).findall(".//{*}Placemark")
     return VectorLayer(
@@ -193,7 +203,7 @@ def _check_size(size: int) -> None:
         raise ValueError(f"it holds over {MAX_TEXT_BYTES // 10**6} MB; save it as a GeoPackage")
 
 
-_READERS: dict[str, Callable[[Path, str | None], VectorLayer]] = {
+_READERS: dict[str, Callable[[Path, _Chooser], VectorLayer]] = {
     ".gpkg": _read_binary,
     ".shp": _read_binary,
     ".geojson": _read_geojson,

@@ -19,12 +19,11 @@ from paddycount.plots.grid import IdGrid
 from paddycount.plots.plot_map import MAX_PLOTS
 from paddycount.tables.cells import Line, read_pages
 from paddycount.tables.ids import plain_name, repeated, some
-from paddycount.tables.values import is_missing
+from paddycount.tables.values import is_damaged, is_missing
 
 Cells = NDArray[np.object_]  # of text, by row and column
 
 _HEADING = re.compile(r"(col(umn)?|range|row|rep(licate)?|block|pass|bed)[\W_]*\d+|第?\d+[列行排]")
-_SPOILT = re.compile(r"#\D.*[!?]|\d(\.\d+)?E\+\d+")  # what a spreadsheet leaves of a cell
 _EDGES = {"first row": 0, "last column": 1, "last row": 2, "first column": 3}  # as quarter turns
 
 
@@ -44,7 +43,7 @@ def read_field_map(path: Path | str) -> IdGrid:
         raise InputError(f"{path}: the limit is {MAX_PLOTS:,} plots")
     lines = _without_titles(path, lines)
     for line in lines:
-        if spoilt := next(filter(_SPOILT.fullmatch, line.cells), None):
+        if spoilt := next(filter(is_damaged, line.cells), None):
             raise InputError(f"{path}, line {line.number}: '{spoilt}' is not a plot ID")
     for above, line in pairwise(lines):
         if line.number > above.number + 1:

@@ -100,6 +100,8 @@ def lay_out_plots(
     if len(quad) == 3:
         quad = np.vstack([quad, quad[0] + quad[2] - quad[1]])
     plots, notes = divide(quad, ids, range_alley_m, column_alley_m)
+    if measure(quad)[1] > _SQUARE_WITHIN_DEGREES:
+        notes = (*notes[:-1], f"{notes[-1]}, and that east or longitude comes first")
     return PlotMap(local, spread(plots, quad), notes).to_crs(crs)
 
 

@@ -1,6 +1,7 @@
 """A trial's plots: their outlines, IDs and other columns, read from a plot file."""
 
 import io
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -26,6 +27,7 @@ from paddycount.tables.ids import (
 )
 
 MAX_PLOTS = 100_000
+_DRAWN_ON, _DRAWN_ON_FORMAT = "paddycount_drawn_on", 1  # in a layer's metadata
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class PlotMap:
     def from_json(stored: dict[str, Any]) -> "PlotMap":
         ids, outlines, attributes = zip(*stored["plots"], strict=True)
         plots = list(map(Plot, ids, shapely.from_wkb(outlines), attributes))
-        drawn_on = stored["drawn_on"] and DrawnOn(**stored["drawn_on"])
+        drawn_on = DrawnOn(**fields) if (fields := stored.get("drawn_on")) else None
         return PlotMap(CRS.from_wkt(stored["crs"]), plots, tuple(stored["notes"]), drawn_on)
 
 
@@ -122,7 +124,8 @@ def read_plots(path: Path | str, id_column: str | None = None, layer: str | None
         notes.append(f"outlines that cross themselves were repaired: {some(crossed)}")
     if slashed := [id_ for id_ in ids if "/" in id_ or "\\" in id_]:
         notes.append(f"Field Book will refuse IDs with a slash: {some(slashed)}")
-    return PlotMap(crs, plots, tuple(f"{path.name}: {note}" for note in notes))
+    drawn_on = _read_drawn_on(path, features.metadata.get(_DRAWN_ON))
+    return PlotMap(crs, plots, tuple(f"{path.name}: {note}" for note in notes), drawn_on)
 
 
 def write_plots(path: Path | str, plots: PlotMap) -> None:
@@ -146,7 +149,11 @@ def write_plots(path: Path | str, plots: PlotMap) -> None:
         columns[free] = [plot.attributes[name] for plot in plots.plots]
     outlines = [plot.outline for plot in plots.plots]
     is_multi = any(outline.geom_type != "Polygon" for outline in outlines)
-    file = io.BytesIO()
+    file, options = io.BytesIO(), {}
+    if plots.drawn_on:
+        noted = {_DRAWN_ON: json.dumps({"format": _DRAWN_ON_FORMAT, **asdict(plots.drawn_on)})}
+        as_members = {"layer_options": {"FOREIGN_MEMBERS_COLLECTION": json.dumps(noted)}}
+        options = {"layer_metadata": noted} if driver == "GPKG" else as_members
     pyogrio.raw.write(
         file,
         shapely.to_wkb(outlines),
@@ -157,9 +164,25 @@ def write_plots(path: Path | str, plots: PlotMap) -> None:
         geometry_type="MultiPolygon" if is_multi else "Polygon",
         promote_to_multi=is_multi,
         crs=plots.crs.to_wkt(),
+        **options,
     )
     with replacing(path) as partial:
         partial.write_bytes(file.getvalue())
+
+
+def _read_drawn_on(path: Path, text: str | None) -> DrawnOn | None:
+    if text is None:
+        return None
+    try:
+        noted = json.loads(text)
+        images = noted["image_corners"]
+        corners = np.array(list(images.values()), float).reshape(len(images), 4, 2)
+        error_m = float(noted["position_error_m"])
+        if noted["format"] == _DRAWN_ON_FORMAT and np.isfinite(corners).all() and error_m >= 0:
+            return DrawnOn(error_m, dict(zip(images, corners.tolist(), strict=True)))
+    except (ValueError, TypeError, LookupError, AttributeError):
+        pass
+    raise InputError(f"{path}: its '{_DRAWN_ON}' is damaged, or is of a later paddycount")
 
 
 def _checked_crs(path: Path, declared: str | None, bounds: Sequence[float]) -> CRS:

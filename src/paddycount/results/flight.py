@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -14,6 +14,7 @@ from paddycount.results.rows import ImageRow
 if TYPE_CHECKING:
     from paddycount.mapping.ground import Ground
     from paddycount.mapping.pose import Pose
+    from paddycount.mapping.quick_map import QuickMap
     from paddycount.plots.counts import PlotCount
 
 
@@ -25,6 +26,10 @@ class Flight:
     ground: Ground | None = field(default=None, repr=False)
     plots: Sequence[PlotCount] = ()
     poses: Mapping[str, Pose] = field(default_factory=dict, repr=False)  # of registered photos
+    # Its images on its ground; None with no ground.
+    quick_map: Callable[[], QuickMap | None] = field(
+        default=lambda: None, repr=False, compare=False
+    )
 
     @cached_property
     def figures(self) -> Figures:

@@ -19,7 +19,7 @@ from paddycount.review.counted import CountedImage
 from paddycount.review.dataset import FEWEST_TO_ADAPT, checked_places, export_checked
 from paddycount.review.editing import Editor
 from paddycount.review.jobs import adapt_run, count_again
-from paddycount.review.pixels import TILE_PX
+from paddycount.review.pixels import TILE_PX, top_level
 from paddycount.review.session import Session
 
 router = APIRouter(prefix="/api")
@@ -126,7 +126,7 @@ def tile(
     column: Annotated[int, Path(ge=0)],
     row: Annotated[int, Path(ge=0)],
 ) -> Response:
-    if level > (max(image.size) // TILE_PX).bit_length():
+    if level > top_level(image.size):
         raise HTTPException(404, "The image is no larger than a tile at a lower level.")
     jpeg = session.tiles.jpeg(image.key, level, column, row)
     return Response(jpeg, headers=_KEEP, media_type="image/jpeg")

@@ -46,7 +46,7 @@ class Guard:
             and headers.get("origin") in (None, f"http://{host}")
             and secrets.compare_digest(token.encode(errors="replace"), self._token.encode())
         ):
-            return PlainTextResponse("Open the link that `paddycount review` printed.", 403)
+            return PlainTextResponse("Open the link that paddycount printed.", 403)
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return PlainTextResponse(f"A request may hold {MAX_BODY_BYTES:,} bytes.", 413)
         return None

@@ -2,17 +2,13 @@
 
 import threading
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import simplejpeg
-import xxhash
 
-from paddycount.errors import InputError
-from paddycount.imagery.photo import open_photo
-from paddycount.imagery.raster import Pixels, Raster, Window
+from paddycount.imagery.raster import Pixels, Raster, Size, Window
 from paddycount.review.counted import CountedImage
-from paddycount.survey.counting import mosaic_stamp
+from paddycount.survey.reopening import reopen
 
 TILE_PX = 512
 _BACKGROUND = (38, 44, 41)  # the viewer's, in style.css
@@ -20,29 +16,7 @@ _OPEN_IMAGES = 2  # a decoded 20-megapixel photo takes 60 MB
 
 
 def open_image(image: CountedImage) -> Raster:
-    """Refuses a file that is not the one counted: the boxes would not fit it."""
-    raster: Raster
-    if image.result.mosaic:
-        from paddycount.imagery.mosaic import open_mosaic
-
-        stamp, raster = mosaic_stamp(image.path), open_mosaic(image.path)
-        is_same = stamp == image.result.content or _fingerprint(image.path, stamp) == image.key
-    else:
-        raster = photo = open_photo(image.path)
-        is_same = xxhash.xxh3_128_hexdigest(photo.data) == image.result.content
-    if not is_same:
-        raise InputError(f"{image.path}: changed since it was counted. Run count again.")
-    return raster
-
-
-@lru_cache
-def _fingerprint(path: Path, stamp: str) -> str:
-    """Of a mosaic that was moved or copied, whose stamp says nothing any more."""
-    from paddycount.imagery.mosaic import open_mosaic
-    from paddycount.survey.mosaics import fingerprint
-
-    with open_mosaic(path) as mosaic:
-        return fingerprint(mosaic)
+    return reopen(image.path, image.result)
 
 
 def read_window(raster: Raster, zoom: float, window: Window, blank: tuple[int, int, int]) -> Pixels:
@@ -71,6 +45,15 @@ class Tiles:
             return self._open(key)
 
     def jpeg(self, key: str, level: int, column: int, row: int) -> bytes:
-        window = Window(*(edge * TILE_PX for edge in (column, row, column + 1, row + 1)))
-        pixels = read_window(self.raster(key), 0.5**level, window, _BACKGROUND)
-        return bytes(simplejpeg.encode_jpeg(pixels, quality=88, fastdct=True))
+        return tile_jpeg(self.raster(key), level, column, row)
+
+
+def tile_jpeg(raster: Raster, level: int, column: int, row: int) -> bytes:
+    window = Window(*(edge * TILE_PX for edge in (column, row, column + 1, row + 1)))
+    pixels = read_window(raster, 0.5**level, window, _BACKGROUND)
+    return bytes(simplejpeg.encode_jpeg(pixels, quality=88, fastdct=True))
+
+
+def top_level(size: Size) -> int:
+    """At which the whole image is no larger than a tile."""
+    return (max(size) // TILE_PX).bit_length()

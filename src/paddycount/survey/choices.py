@@ -36,6 +36,7 @@ class Choices:
     plot_buffer_m: float | None
     plot_id: str | None
     plot_layer: str | None
+    align: bool | None = None
     plots: PlotMap | None = None
     cameras: Mapping[str, Camera] = field(default_factory=dict)
     notes: Sequence[str] = ()  # on what was kept
@@ -92,6 +93,7 @@ def _with_earlier(
             plot_buffer_m=buffer_m,
             plot_id=earlier.plot_id,
             plot_layer=earlier.plot_layer,
+            align=earlier.align if given.align is None else given.align,
             plots=plots,
         )
         notes.append(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,13 @@ from paddycount.report.content import Report
 from paddycount.results.figures import Density
 from paddycount.results.flight import Flight
 from paddycount.results.rows import ImageRow
-from paddycount.survey.placing import Placing
+from paddycount.survey.placing import PlacedFlight, Placing
 from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Result, RunImage, Survey
 from paddycount.survey.reviewed import ReviewedBoxes
 
 if TYPE_CHECKING:
+    from paddycount.mapping.quick_map import QuickMap
     from paddycount.plots.counts import PlotCount
 
 NOT_READ = "not read: "  # how the status of a faulty input starts
@@ -72,11 +73,16 @@ def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
 
     flights = []
     flight_notes = [list(flight.notes) for flight in placing.flights]
-    plots, fault = _plots_by_flight(survey, placing, flight_notes)
+    plots, fault = _plots_by_flight(survey, boxes, placing, flight_notes)
+    if boxes.store.value("quadrats"):
+        from paddycount.survey.plot_counts import with_quadrats
+
+        plots = with_quadrats(plots, placing, boxes, notes)
     for placed, own_plots, own_notes in zip(placing.flights, plots, flight_notes, strict=True):
         name, day, images = placed.of
         rows = [_row(image, name, boxes, placing, image.name in counted) for image in images]
-        flights.append(Flight(name, day, rows, placed.ground, own_plots, placed.poses))
+        quick_map = cache(partial(_quick_map, placed, boxes))
+        flights.append(Flight(name, day, rows, placed.ground, own_plots, placed.poses, quick_map))
         notes += [f"{name}: {note}" if len(placing.flights) > 1 else note for note in own_notes]
     if fault:
         errors.append(f"{settings.plots}: {fault}")
@@ -111,7 +117,7 @@ def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
 
 
 def _plots_by_flight(
-    survey: Survey, placing: Placing, notes: list[list[str]]
+    survey: Survey, boxes: ReviewedBoxes, placing: Placing, notes: list[list[str]]
 ) -> tuple[list[list[PlotCount]], str | None]:
     """Where no flight has any of the plots, there are no rows, and the reason."""
     none: list[list[PlotCount]] = [[] for _ in placing.flights]
@@ -121,12 +127,20 @@ def _plots_by_flight(
 
     by_flight, faults = [], []
     for flight, own_notes in zip(placing.flights, notes, strict=True):
-        rows, fault = count_flight_plots(survey.plots, flight, survey.settings, own_notes)
+        rows, fault = count_flight_plots(survey.plots, flight, boxes, own_notes)
         # Pictures with neither a date nor a place are strays, and no flight of the trial.
         is_stray = fault and not flight.of.day and all(i.result for i in flight.of.images)
         by_flight.append([] if is_stray and flight.ground is None else rows)
         faults.append(fault)
     return (none, faults[0]) if all(faults) else (by_flight, None)
+
+
+def _quick_map(flight: PlacedFlight, boxes: ReviewedBoxes) -> QuickMap | None:
+    if flight.ground is None:
+        return None
+    from paddycount.survey.flight_map import flight_map
+
+    return flight_map(flight, boxes)
 
 
 def _panicles_in(boxes: ReviewedBoxes, counted: dict[str, Result], image: str) -> Detections:

@@ -46,6 +46,7 @@ def count(
     plot_buffer: float | None = None,
     plot_id: str | None = None,
     plot_layer: str | None = None,
+    align: bool | None = None,
     threshold: float | None = None,
     cluster: str | None = None,
     watch: bool = False,
@@ -66,6 +67,8 @@ def count(
         plot_buffer: Metres to leave out inside each plot's border.
         plot_id: The plot file's column of IDs.
         plot_layer: The plot file's layer.
+        align: Whether to fit a grid that clearly misses the crop. By default it is fitted,
+            unless the plots are kept from a count that turned this off.
         threshold: The least score that counts. By default, the review's, or else the model's.
         cluster: The address of a Dask scheduler to count on.
         watch: Count photos as they land, and return only after a KeyboardInterrupt.
@@ -83,7 +86,7 @@ def count(
         where = ", ".join(map(str, paths)) or "no inputs"
         raise UsageError(" ".join([f"{where}: no JPEG, PNG, TIFF or VRT images.", *found.notes]))
 
-    asked = Choices(_text(model), _text(plots), plot_buffer, plot_id, plot_layer)
+    asked = Choices(_text(model), _text(plots), plot_buffer, plot_id, plot_layer, align)
     chosen = choose(asked, folder, paths, found.sources)
     detector = load_detector(chosen.model)
     settings = _settings(paths, folder, chosen, detector, threshold, scale)
@@ -179,6 +182,7 @@ def _settings(
         plot_buffer_m=chosen.plot_buffer_m or 0.0,
         plot_id=chosen.plot_id,
         plot_layer=chosen.plot_layer,
+        align=chosen.align is not False,
         model_source=source if chosen.model else None,
         home=_plain(folder),
     )

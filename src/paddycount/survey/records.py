@@ -32,6 +32,7 @@ class RunSettings:
     plot_buffer_m: float = 0.0
     plot_id: str | None = None
     plot_layer: str | None = None
+    align: bool = True  # whether a grid that misses the crop is fitted to it
     notes: list[str] = field(default_factory=list)  # on files that were passed over
     model_source: str | None = None  # the name or the path that was given; None for the default
     truth: Truth | None = None  # of a simulated field

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ from paddycount.survey.store import Store
 
 if TYPE_CHECKING:
     from paddycount.plots.plot_map import PlotMap
+    from paddycount.plots.quadrats import Quadrat
 
 
 def rewrite(out: str | os.PathLike[str], truth: Truth | None = None) -> Run:
@@ -50,14 +52,20 @@ def take_up_corrections(out: Path) -> Run:
         return _write(store, read_survey(store))
 
 
-def set_plots(out: Path, plots: PlotMap, source: Path) -> Run:
-    """Count these plots, which came from the file `source`, in place of the run's."""
+def set_plots(
+    out: Path, plots: PlotMap | None, source: Path, quadrats: Sequence[Quadrat] | None = None
+) -> Run:
+    """Count these plots, from the file `source`, and these quadrats. None keeps the run's."""
     with open_store(out) as store, locked(out):
-        survey = read_survey(store, with_plots=False)
-        chosen = replace(
-            survey.settings, plots=str(source.absolute()), plot_id=None, plot_layer=None
-        )
-        store.save_survey(survey := replace(survey, settings=chosen, plots=plots))
+        survey = read_survey(store, with_plots=plots is None)
+        if plots is not None:
+            chosen = replace(
+                survey.settings, plots=str(source.absolute()), plot_id=None, plot_layer=None
+            )
+            survey = replace(survey, settings=chosen, plots=plots)
+        store.save_survey(survey)
+        if quadrats is not None:
+            store.set_value("quadrats", list(map(asdict, quadrats)))
         return _write(store, survey)
 
 

@@ -9,15 +9,10 @@ if TYPE_CHECKING:
 
 
 def plots_to_json(plots: PlotMap) -> dict[str, Any]:
-    rows = [[plot.id, plot.outline.wkb_hex, plot.attributes] for plot in plots.plots]
-    return {"crs": plots.crs.to_wkt(), "plots": rows, "notes": plots.notes}
+    return plots.to_json()
 
 
 def plots_from_json(stored: dict[str, Any]) -> PlotMap:
-    import shapely
-    from pyproj import CRS
+    from paddycount.plots.plot_map import PlotMap
 
-    from paddycount.plots.plot_map import Plot, PlotMap
-
-    plots = [Plot(id_, shapely.from_wkb(wkb), columns) for id_, wkb, columns in stored["plots"]]
-    return PlotMap(CRS.from_wkt(stored["crs"]), plots, tuple(stored["notes"]))
+    return PlotMap.from_json(stored)

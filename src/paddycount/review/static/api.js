@@ -1,6 +1,6 @@
 // Requests to the server. Addresses are relative, so each carries the token of the page's link.
 
-export const OFFLINE = "The review has stopped. Run paddycount review again, and use its new link.";
+export const OFFLINE = "paddycount has stopped. Run the same command again, and use its new link.";
 
 async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
