@@ -56,7 +56,7 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
     assert json.loads((tmp_path / "model" / "adaptation.json").read_text())["is_better"]
 
 
-def test_the_button_adapts_and_then_counts_again(open_tab, user, out):
+def test_the_button_adapts_and_then_counts_again(open_tab, user, card, out):
     for image in user.get("run")["images"]:
         user.key = image["key"]
         user.check((0, 0, 160, 160))
@@ -72,6 +72,12 @@ def test_the_button_adapts_and_then_counts_again(open_tab, user, out):
     counted_by = json.loads((out / "run.json").read_text())["model"]["sha256"]
     assert counted_by == load_model(out / "adapted-1").sha256 != load_model().sha256
     assert user.get("counts?threshold=0.5") == checked
+
+    page.close()
+    renamed = out.rename(out.with_name("renamed"))
+    assert "Kept this run's model" in paddycount.count(card, renamed).notes[-1]
+    assert json.loads((renamed / "run.json").read_text())["model"]["sha256"] == counted_by
+    assert paddycount.adapt(renamed, renamed / "adapted-2", minutes=0.01).held_out == 4
 
 
 def test_one_job_runs_at_a_time_and_can_be_stopped():

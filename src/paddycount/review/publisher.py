@@ -1,11 +1,13 @@
 """Keeping a run's tables, layers and report in step with its corrections."""
 
+import logging
 import threading
 import time
 from pathlib import Path
 
 from paddycount.corrections.store import Corrections, CorrectionStore
 from paddycount.errors import PaddycountError
+from paddycount.survey.measuring import Run
 from paddycount.survey.results import take_up_corrections
 
 _POLL_S = 1.0
@@ -20,6 +22,7 @@ class Publisher:
         self.published = Corrections()  # those that the files hold
         self.problem: str | None = None  # why they could not be written
         self.writing = threading.Lock()
+        self._told: set[str] = set()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
 
@@ -35,10 +38,17 @@ class Publisher:
         with self.writing:
             try:
                 if (latest := self._store.read(self.published)).revision != self.published.revision:
-                    take_up_corrections(self._folder)
+                    self._tell(take_up_corrections(self._folder))
                 self.published, self.problem = latest, None
             except (PaddycountError, OSError) as error:
                 self.problem = str(error)
+
+    def _tell(self, run: Run) -> None:
+        """The notes that the report lacks are on files that were moved or are out of date."""
+        for note in run.notes:
+            if note not in run.report.notes and note not in self._told:
+                self._told.add(note)
+                logging.getLogger(__name__).warning(note)
 
     def _follow(self) -> None:
         pause = _POLL_S

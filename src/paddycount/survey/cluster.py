@@ -1,8 +1,10 @@
 """The same jobs on a Dask cluster, whose workers see the images and the model at the same paths."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +24,7 @@ from paddycount.survey.workers import Workers, load_detector
 with needs_extra("cluster"):
     from distributed import Client, KilledWorker
     from distributed.comm import CommClosedError
+    from distributed.utils import silence_logging_cmgr
 
 CONNECT_TIMEOUT_S = 10
 _opening = threading.Lock()
@@ -48,14 +51,26 @@ class ClusterWorkers(Workers):
         except (OSError, ValueError) as error:
             raise UsageError(f"--cluster {address}: no Dask scheduler answers ({error})") from error
         self._executor = self._client.get_executor(pure=False)
+        # Dask logs a traceback for each attempt to reach a scheduler that has died.
+        self._quiet = ExitStack()
+        self._quiet.enter_context(silence_logging_cmgr(logging.CRITICAL))
 
     def __exit__(self, *failure: object) -> None:
-        self._client.close()
+        error = failure[1] if isinstance(failure[1], Exception) else None
+        # Once the scheduler is gone, Dask's calls fail in many ways.
+        is_lost = error is not None and self._client.status != "running"
+        with self._quiet:
+            self._client.close()
         super().__exit__(*failure)
-        if isinstance(error := failure[1], KilledWorker | CancelledError | CommClosedError):
-            raise PaddycountError(
-                f"The cluster failed ({error!r}). Finished work is kept: the same command resumes."
-            ) from error
+        if isinstance(error, KilledWorker):
+            cause = "its workers keep dying"
+        elif is_lost or isinstance(error, CancelledError | CommClosedError):
+            cause = "its scheduler no longer answers"
+        else:
+            return
+        raise PaddycountError(
+            f"The cluster failed: {cause}. Finished work is kept: the same command resumes."
+        ) from error
 
     def capacity(self) -> int:
         return 4 * max(1, sum(self._client.nthreads().values()))

@@ -36,7 +36,7 @@ def split_into_flights(
         by_day[days[copy_of.get(image.name, image.name)]].append(image)
     undated = by_day.pop(None, [])
     if len(by_day) == 1 and not any(map(_is_counted, undated)):
-        return [_dated(*by_day, list(images))]
+        return [_dated(next(iter(by_day)), list(images))]
     flights = [_dated(day, by_day[day]) for day in sorted(filter(None, by_day))]
     if not undated:
         return flights

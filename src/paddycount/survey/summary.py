@@ -8,7 +8,7 @@ from paddycount.results.flight import Flight
 from paddycount.survey.measuring import NOT_READ, Run
 from paddycount.wording import quantity
 
-_MOST_LISTED = 10
+_MOST_LISTED, _MOST_FLIGHTS = 10, 15
 
 
 def summarise(run: Run) -> Iterator[str]:
@@ -30,12 +30,14 @@ def summarise(run: Run) -> Iterator[str]:
         example = next(row for row in refused if row.status.startswith(cause))
         yield f"No count for {number:,}, such as {example.image}: {example.status}."
 
-    for flight in run.flights:
+    for flight in run.flights[:_MOST_FLIGHTS]:
         if len(run.flights) == 1:
             yield from _figures(flight)
         else:
             yield f"Flight {flight.name}, {quantity(len(flight.images), 'image')}:"
             yield from (f"  {line}" for line in _figures(flight))
+    if more := run.flights[_MOST_FLIGHTS:]:
+        yield f"And {quantity(len(more), 'more flight')}: see the report."
     if run.report.scale_advice:
         yield run.report.scale_advice
     if review := run.report.review:
