@@ -171,6 +171,21 @@ def test_plots_are_mapped_to_scale_and_sort_with_unknowns_last(opened):
         assert "Off the imagery" in page.inner_text("#attention")
 
 
+def test_flights_have_a_row_and_a_map_each(opened):
+    [first] = TRIAL.flights
+    plots = [dataclasses.replace(plot("10", 0, 500), flight="later")]
+    ground = make_ground(("c.jpg", "d.jpg"))
+    later = Flight("later", None, [photo("c.jpg"), photo("d.jpg")], ground, plots)
+    with opened(dataclasses.replace(TRIAL, flights=[first, later])) as page:
+        assert column(page, "flights", 2) == ["530.0", "250.0"]
+        assert column(page, "flights", 6) == ["3 of 4", "1 of 1"]
+        page.click("#map-2 a path")
+        assert page.locator("tr:target td").all_inner_texts()[:3] == ["10", "later", "250.0"]
+        expect(page.locator("#map-1")).to_be_hidden()
+        page.click("summary >> nth=0")
+        expect(page.locator("#map-1")).to_be_visible()
+
+
 def test_the_truth_stands_beside_the_result(opened):
     truth = Truth(250, {"10": 2000, "9": 200, "007": 600, "far": 50})
     with opened(dataclasses.replace(TRIAL, truth=truth)) as page:

@@ -11,6 +11,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Transformer
+from running import run_command
 from survey.dots import WEST, dots, read_table, save_dots, save_mosaic
 from survey.trials import fly, write_plots
 from tagged import AIR_2S, write_tagged
@@ -151,3 +152,25 @@ def test_a_date_is_read_from_any_name_that_holds_one(day, form, name):
 )
 def test_a_name_that_could_mean_two_dates_gives_none(name, day):
     assert date_in(name) == day
+
+
+def test_season_takes_one_run_of_many_flights_and_names_a_change_of_model(tmp_path, out, plots):
+    counts = {1: 0, 6: 20, 11: 100, 16: 180, 21: 200, 26: 200}
+    for day, count in counts.items():
+        mosaic(tmp_path / f"card/2024-08-{day:02}.tif", count)
+    paddycount.count(tmp_path / "card", out, plots=plots)
+    days = [plot.heading_date for plot in paddycount.track_season([out]).plots]
+    assert days == [date(2024, 8, 11)] * 2
+
+    late = mosaic(tmp_path / "2024-08-31.tif", 200)
+    paddycount.count(late, tmp_path / "late", plots=plots, model="other")
+    _, printed = run_command("season", out, tmp_path / "late", "--out", tmp_path / "season")
+    assert "model" in printed
+
+
+def test_yield_takes_a_flight_with_no_plots_as_one_field(tmp_path, out):
+    total, area_m2 = fly(tmp_path / "card", range_m=0.9, altitude_m=1.8)
+    paddycount.count(tmp_path / "card", out, distance=0.9)
+    factors = {"spikelets": 100, "filled": 0.8, "grain_weight": 25, "visible_share": 1}
+    [field] = paddycount.estimate_yield(out, **factors).plots
+    assert field.density_per_m2 == pytest.approx(total / area_m2, rel=0.08)

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from running import run_command
 from survey.dots import dots, read_table, save_dots, save_mosaic, tables
 from survey.trials import write_plots
 
@@ -22,6 +23,7 @@ from paddycount.survey.own_model import find_model
 from paddycount.survey.results import rewrite
 
 pytestmark = pytest.mark.usefixtures("detector")
+FACTORS = ("--spikelets", 100, "--filled", 0.8, "--grain-weight", 25)
 
 
 @pytest.fixture
@@ -113,6 +115,34 @@ def test_an_upgrade_that_is_stopped_leaves_the_run_whole(trial, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         paddycount.count(trial / "images", trial / "run", progress=stop)
     assert rewrite(trial / "run").plots[0].count == 100
+
+
+def test_yield_uses_the_corrections_of_a_killed_review_and_follows_later_ones(trial, tmp_path):
+    run, sheet = trial / "run", tmp_path / "sheet.csv"
+    sheet.write_text("plot,visible_share\na,0.5\n")
+    add_panicles(run, 4)
+    assert run_command("yield", run, *FACTORS, "--sheet", sheet)[0] == 0
+    assert column(run / "plots.csv", "count") == [104]
+    assert column(run / "yield.csv", "yield_t_ha") == [pytest.approx(104 / 0.64 * 0.04, rel=0.002)]
+
+    sheet.unlink()
+    add_panicles(run, 8)
+    Publisher(run).catch_up()
+    assert column(run / "yield.csv", "yield_t_ha") == [pytest.approx(108 / 0.64 * 0.04, rel=0.002)]
+    paddycount.count(trial / "images", run, threshold=0.99)
+    assert column(run / "yield.csv", "yield_t_ha") == [pytest.approx(8 / 0.64 * 0.04, rel=0.002)]
+    assert not list(run.glob("kept-*"))
+
+    dropped = paddycount.count(trial / "images", run, plots="none")
+    assert not (run / "yield.csv").exists()
+    assert any("yield.csv is removed" in note for note in dropped.notes)
+
+
+def test_a_yield_in_another_folder_is_said_to_be_out_of_date(trial, tmp_path):
+    run_command("yield", trial / "run", *FACTORS, "--visible-share", 0.5, "--out", tmp_path / "y")
+    assert not any("earlier counts" in note for note in rewrite(trial / "run").notes)
+    add_panicles(trial / "run", 1)
+    assert f"{tmp_path / 'y'} is of earlier counts" in rewrite(trial / "run").notes[-1]
 
 
 def test_counts_are_current_while_another_command_holds_the_folder(trial):
