@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pyproj import Transformer
 from running import run_command
 from survey.dots import WEST, dots, read_table, save_dots, save_mosaic
-from survey.trials import fly, write_plots
+from survey.trials import FOCAL_PX, fly, write_plots
 from tagged import AIR_2S, write_tagged
 
 import paddycount
@@ -169,8 +169,8 @@ def test_season_takes_one_run_of_many_flights_and_names_a_change_of_model(tmp_pa
 
 
 def test_yield_takes_a_flight_with_no_plots_as_one_field(tmp_path, out):
-    total, area_m2 = fly(tmp_path / "card", range_m=0.9, altitude_m=1.8)
+    fly(tmp_path / "card", range_m=0.9, altitude_m=1.8, pitch_px=50)
     paddycount.count(tmp_path / "card", out, distance=0.9)
     factors = {"spikelets": 100, "filled": 0.8, "grain_weight": 25, "visible_share": 1}
     [field] = paddycount.estimate_yield(out, **factors).plots
-    assert field.density_per_m2 == pytest.approx(total / area_m2, rel=0.08)
+    assert field.density_per_m2 == pytest.approx((50 * 0.9 / FOCAL_PX) ** -2, rel=0.05)

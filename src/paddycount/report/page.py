@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +42,6 @@ def write_report(path: Path, report: Report) -> None:
         pictures=choose_pictures(report.images),
         noun="mosaic" if all(row.scale_source == "mosaic" for row in report.images) else "image",
         truth=report.truth,
-        script=(files(__package__) / "templates/report.js").read_text(encoding="utf-8"),
     )
 
 
