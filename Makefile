@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheels
 
 demo: .venv/plain
 	$(BIN)/paddycount demo --out demo
@@ -13,6 +13,10 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheels: .venv/dev
+	$(BIN)/python .ci/wheels.py
 
 .venv/plain: pyproject.toml
 	$(PYTHON) -m venv .venv

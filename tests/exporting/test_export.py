@@ -1,4 +1,5 @@
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -39,6 +40,13 @@ def test_a_users_file_is_not_replaced(tmp_path):
     with pytest.raises(paddycount.UsageError, match="already holds"):
         paddycount.export("swift", tmp_path)
     assert mine.read_text() == "mine"
+
+
+def test_quantising_does_without_onnx_runtime(tmp_path, monkeypatch):
+    """Or the `train` extra would have to install it, over a user's onnxruntime-gpu."""
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    (result,) = paddycount.export("cblp", tmp_path, formats=["onnx-int8"])
+    assert result.comparison.startswith("mAP@0.5 0.")
 
 
 def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):
