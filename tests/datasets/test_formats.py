@@ -90,6 +90,7 @@ CASES = [
     ("csv", f"filename,width,height,{CORNERS}\na.jpg,400,200,40,20,120,80\n", BOX),
     ("csv", f"image,Image Width,Image Height,{CORNERS}\na.jpg,100,50,10,5,30,20\n", BOX),
     ("csv", f"image,{CORNERS},width,height\na.jpg,20,10,60,40,40,30\n", BOX),  # the box's own
+    ("csv", f"filename,image_path,{CORNERS}\na,D:/card/a.jpg,20,10,60,40\n", BOX),
     ("csv", "image,x_min,y_min,x_max,y_max\na.jpg,0.1,0.1,0.3,0.4\n", BOX),
     ("csv", f"image,label,{CORNERS}\na.jpg,,20,10,60,40\na.jpg,ear,20,10,60,40\n", BOX),
     ("csv", 'image_path,geometry\na.jpg,"POLYGON ((60 10, 60 40, 20 40, 20 10, 60 10))"\n', BOX),

@@ -1,10 +1,12 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from labelled_photos import write_yolo
 from running import run_command
 
 import paddycount
+from paddycount.evaluation.held_out import card_digests, unseen
 from paddycount.training.recipe import Recipe
 
 
@@ -44,3 +46,12 @@ def test_it_holds_when_the_set_moves_and_grows_and_the_model_is_copied(trained, 
     grown = add_photos(shutil.copytree(data, tmp_path / "grown"), [11, 12])
     copy = shutil.copy(model.path, tmp_path / "copy.onnx")
     assert scored(grown, copy)[1] == scored(data, copy)[1] | {"11", "12"}
+
+
+def test_training_on_tiles_counts_as_training_on_their_photos(tmp_path):
+    data = add_photos(tmp_path / "set", range(10))
+    made = paddycount.make_dataset(data, tmp_path / "tiles", tile=64)
+    model = SimpleNamespace(card=card_digests(None, paddycount.read_dataset(tmp_path / "tiles")))
+    left = unseen(paddycount.read_dataset(data).split("all"), model)
+    held_out = {tile.path.stem[0] for name in ("val", "test") for tile in made.split(name)}
+    assert {photo.path.stem for photo in left} == held_out and len(held_out) == 2

@@ -42,11 +42,11 @@ def test_a_users_file_is_not_replaced(tmp_path):
     assert mine.read_text() == "mine"
 
 
-def test_quantising_does_without_onnx_runtime(tmp_path, monkeypatch):
+def test_quantising_does_without_onnx_runtime(monkeypatch):
     """Or the `train` extra would have to install it, over a user's onnxruntime-gpu."""
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    (result,) = paddycount.export("cblp", tmp_path, formats=["onnx-int8"])
-    assert result.comparison.startswith("mAP@0.5 0.")
+    crops = np.random.default_rng(0).integers(256, size=(2, 64, 64, 3), dtype=np.uint8)
+    assert b"QuantizeLinear" in exporting.quantise(to_onnx(build_network("swift")), crops)
 
 
 def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):

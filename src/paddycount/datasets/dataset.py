@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from paddycount import folders
 from paddycount.boxes import Boxes
 from paddycount.errors import UsageError
 
@@ -14,12 +15,17 @@ FORMAT = 1  # of the folders that `dataset` writes
 FORMAT_KEY = "paddycount_format"
 LAYOUT_FILE = "data.yaml"  # written last
 PLAN_FILE = "paddycount-plan.json"  # marks a folder of ours, and says how it was made
+PHOTOS_FILE = "paddycount-photos.json"  # for each split, the digests of the photos it was cut from
 
 
 @dataclass(frozen=True)
 class LabelledImage:
     path: Path
     boxes: Boxes  # in pixels of the upright, full-size image
+
+    def digest(self) -> str:
+        """Of the file's content, and short enough for a model to carry thousands."""
+        return folders.digest(self.path)[:12]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`dataset`: labels of any format into split, tiled YOLO and COCO, with a sheet to check them."""
+"""`dataset`: labels of any format into split, tiled YOLO and COCO, with a page to check them."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ from paddycount.datasets.super_resolution import (
     super_resolve,
 )
 from paddycount.datasets.tally import Tally
-from paddycount.datasets.writing import SizedImage, write_labels, write_layout
+from paddycount.datasets.writing import SizedImage, write_labels, write_layout, write_photo_digests
 from paddycount.detect.runtime import usable_cores
 from paddycount.errors import InputError, UsageError
 
@@ -96,6 +96,7 @@ def make_dataset(
             dataset.unread + tally.unread,
         )
         write_labels(out, splits)
+        write_photo_digests(out, dataset)
         write_contact_sheet(out / PAGE_FILE, dataset, written)
         write_layout(out, list(splits))  # last: it says that the rest is whole
         return written

@@ -9,7 +9,14 @@ import numpy as np
 import yaml
 
 from paddycount import boxes as box_math
-from paddycount.datasets.dataset import FORMAT, FORMAT_KEY, LAYOUT_FILE, LabelledImage
+from paddycount.datasets.dataset import (
+    FORMAT,
+    FORMAT_KEY,
+    LAYOUT_FILE,
+    PHOTOS_FILE,
+    Dataset,
+    LabelledImage,
+)
 from paddycount.files import replacing
 from paddycount.imagery.raster import Size
 
@@ -26,6 +33,11 @@ def write_labels(out: Path, splits: Mapping[str, Sequence[SizedImage]]) -> None:
         for image in images:
             _write(out / "labels" / name / f"{image.path.stem}.txt", _yolo(image))
         _write(out / "annotations" / f"instances_{name}.json", _coco(images))
+
+
+def write_photo_digests(out: Path, photos: Dataset) -> None:
+    digests = {name: [photo.digest() for photo in some] for name, some in photos.splits.items()}
+    _write(out / PHOTOS_FILE, json.dumps({"format": FORMAT, **digests}))
 
 
 def write_layout(out: Path, split_names: Sequence[str]) -> None:

@@ -1,30 +1,35 @@
 """Which images a model has trained on, so that they do not flatter its figures.
 
-A model's card carries a digest of each. Files are known by content, so the set may be moved, renamed,
-relabelled or added to, and the model copied anywhere.
+A model's card carries a digest of each. Files are known by content, so the set may be moved,
+renamed, relabelled or added to, and the model copied anywhere.
 """
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from paddycount import folders
-from paddycount.datasets.dataset import UNSPLIT, Dataset, LabelledImage
+from paddycount.datasets.dataset import PHOTOS_FILE, UNSPLIT, Dataset, LabelledImage
 from paddycount.datasets.splitting import with_validation
 from paddycount.detect.model import Model
 from paddycount.wording import quantity
 
 CARD_KEY = "training_digests"
-_DIGEST_LETTERS = 12
 
 
-def card_digests(start: Model | None, images: Iterable[LabelledImage]) -> dict[str, str]:
-    """For the card of a model that went on from `start`, and trained on these images."""
-    return {CARD_KEY: " ".join(sorted({*(_seen(start) if start else ()), *map(_digest, images)}))}
+def card_digests(start: Model | None, dataset: Dataset) -> dict[str, str]:
+    """For the card of a model that went on from `start`, and trained on this set."""
+    digests = {image.digest() for image in dataset.split("train")}
+    # Whoever trains on the tiles that `dataset` wrote has seen their photos too.
+    folder = dataset.source if dataset.source.is_dir() else dataset.source.parent
+    with suppress(OSError, ValueError, KeyError):
+        digests.update(json.loads((folder / PHOTOS_FILE).read_bytes())["train"])
+    return {CARD_KEY: " ".join(sorted(digests | (_seen(start) if start else set())))}
 
 
 def unseen(images: Sequence[LabelledImage], model: Model) -> list[LabelledImage]:
     seen = _seen(model)
-    return [image for image in images if not seen or _digest(image) not in seen]
+    return [image for image in images if not seen or image.digest() not in seen]
 
 
 def split_as_trained(dataset: Dataset, model: Model, split: str | None) -> Dataset:
@@ -47,7 +52,3 @@ def split_as_trained(dataset: Dataset, model: Model, split: str | None) -> Datas
 
 def _seen(model: Model) -> set[str]:
     return set(str(model.card.get(CARD_KEY, "")).split())
-
-
-def _digest(image: LabelledImage) -> str:
-    return folders.digest(image.path)[:_DIGEST_LETTERS]

@@ -166,7 +166,7 @@ def train(
         columns = list(dict.fromkeys(name for row in curves for name in row))
         write_csv(out / "curves.csv", columns, curves)
         write_curves(out / "curves.html", curves)
-        settings = replace(settings, card=card | card_digests(start, images))
+        settings = replace(settings, card=card | card_digests(start, dataset))
         model = finish(out / "model.onnx", network, settings, pools, checked, checked_zooms)
         (out / "checkpoint.ckpt").unlink()
         return model

@@ -21,7 +21,7 @@ from paddycount.datasets.names import written_path
 from paddycount.datasets.split_names import split_in_name, split_named
 from paddycount.datasets.tally import Tally
 from paddycount.tables import Sheet, read_sheet
-from paddycount.tables.ids import plain_name
+from paddycount.tables.ids import columns_named, plain_name
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -38,6 +38,8 @@ def fits(path: Path) -> bool:
 
 def read(path: Path, finder: ImageFinder, tally: Tally) -> Iterator[ImageLabels]:
     sheet = read_sheet(path, (*CORNERS, *_GEOMETRY, *IMAGE_COLUMNS, *CLASS_COLUMNS))
+    # A row may name its image twice, by path and by name. The path says more.
+    image_column = columns_named(sheet.columns, IMAGE_COLUMNS)[:1] or IMAGE_COLUMNS
     labels = _cells(sheet, *CLASS_COLUMNS)
     splits = [
         split_named(cell) or split_in_name(path.stem)
@@ -48,13 +50,13 @@ def read(path: Path, finder: ImageFinder, tally: Tally) -> Iterator[ImageLabels]
         from paddycount.datasets.formats import gis  # loads the GIS libraries
 
         rows = zip(
-            _cells(sheet, *IMAGE_COLUMNS), labels, splits, gis.read_wkt(sheet, column), strict=True
+            _cells(sheet, *image_column), labels, splits, gis.read_wkt(sheet, column), strict=True
         )
         yield from gis.on_images(path, None, [gis.Outline(*row) for row in rows], finder, tally)
         return
 
     boxes = _boxes(sheet)
-    names = sheet.columns[sheet.require(*IMAGE_COLUMNS)]
+    names = sheet.columns[sheet.require(*image_column)]
     rows_of: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for row, name in enumerate(names):
         rows_of[plain_name(str(written_path(name))), splits[row]].append(row)
@@ -62,7 +64,7 @@ def read(path: Path, finder: ImageFinder, tally: Tally) -> Iterator[ImageLabels]
     for (_, split), own in rows_of.items():
         stated = {size: row for row in own if (size := sizes[row])}
         if len(stated) > 1:
-            raise sheet.error(max(stated.values()), sheet.require(*IMAGE_COLUMNS), "has two sizes")
+            raise sheet.error(max(stated.values()), sheet.require(*image_column), "has two sizes")
         shapes = [Annotation(labels[row], "box", boxes[row]) for row in own if boxes[row]]
         frame = "shares" if are_shares else next(iter(stated), None)
         yield ImageLabels(path, [names[own[0]]], shapes, frame, split)
