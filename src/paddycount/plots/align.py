@@ -7,6 +7,7 @@ move it. Points are complex, east + north·i, and are turned so that the ranges 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,7 @@ def _fit(crop: "_Crop", centres: Plane, axes: list[_Axis]) -> GridFit:
     for line in lines:
         own = [part for part in parts if part.axis is line.axis]
         far = [part for part in own if _is_off(part.crop, line.axis.plot_m, 0.2, 0.15)]
-        if len(far) >= max(3, 0.2 * len(own)):
+        if len(far) >= max(3, 0.2 * len(line.groups)):
             raise _AmbiguousError("by different amounts in different parts of the trial")
     return fit
 
@@ -242,18 +243,26 @@ class _Lines:
         return ends.middle if agree and _is_off(ends, self.axis.plot_m, 0.1, 0.03) else None
 
     def parts(self) -> Iterator[_Part]:
-        """Halves the plots for as long as each half has panicles enough."""
+        """The groups whose alleys show."""
+        for group in self.groups:
+            if crop := self.profile(group).crop_between_alleys():
+                yield _Part(complex(self.centres[group].mean()), self.axis, crop)
+
+    @cached_property
+    def groups(self) -> list[Indices]:
+        """The plots, halved for as long as each half has panicles enough."""
         bins, pitch = self._panicles.shape[1], round(self.axis.pitch_m / self._bin_m)
         own = self._panicles[:, (bins - pitch) // 2 : (bins + pitch) // 2].sum(axis=1)
-        pending = [np.flatnonzero(own)]
+        groups, pending = [], [np.flatnonzero(own)]
         while pending:
             group = pending.pop()
             if own[group].sum() >= 2 * _GROUP_PANICLES and len(group) > 1:
                 places = columns(self.centres[group] / self.axis.direction)
                 order = np.argsort(places[:, np.ptp(places, axis=0).argmax()], kind="stable")
                 pending += np.array_split(group[order], 2)
-            elif crop := self.profile(group).crop_between_alleys():
-                yield _Part(complex(self.centres[group].mean()), self.axis, crop)
+            else:
+                groups.append(group)
+        return groups
 
 
 def _grid(outlines: Outlines) -> tuple[Plane, list[_Axis]] | None:

@@ -80,7 +80,8 @@ class Profile:
             is_wide = alley_m > _WIDEST_ROW_GAP_M or crop.width > 0.75 * self.pitch_m
             first, _, last = np.array_split(shares[runs[before].stop : runs[after].start], 3)
             is_full = min(np.nan_to_num(third, nan=1).mean() for third in (first, last)) > _FULL
-            if is_wide and is_full and alley_m > 1.5 * inner_m:
+            is_bare = all(map(self._is_bare, (shares[runs[before]][::-1], shares[runs[after]])))
+            if is_wide and is_full and is_bare and alley_m > 1.5 * inner_m:
                 found.append(crop)
         return min(found, key=lambda crop: abs(crop.middle), default=None)
 
@@ -105,6 +106,11 @@ class Profile:
 
     def _span(self, run: slice) -> Span:
         return Span(*((end - len(self.panicles) / 2) * self.bin_m for end in (run.start, run.stop)))
+
+    def _is_bare(self, gap: Floats) -> bool:
+        """A gap's shares, from the crop outwards. In a wide alley, no panicle hangs far out."""
+        near, far = (round(metres / self.bin_m) for metres in (0.1, 0.4))
+        return len(gap) < 1.5 * far or bool(gap[near : far + 1].mean() < _BARE)
 
     def _is_plot_sized(self, crop_m: float) -> bool:
         """Weeds in the alleys are narrower; outlines over inner rows leave the crop wider."""
