@@ -5,11 +5,14 @@ import pyogrio.raw
 import pytest
 import rasterio
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 from labelled_photos import write_text
 from PIL import Image
 from pyproj import Transformer
 
 from paddycount import InputError, UsageError, evaluate, make_dataset, read_dataset
+from paddycount.datasets.patches import labelled_ground
 
 UTM = "EPSG:32650"
 PLACE = rasterio.Affine(0.002, 0, 500_000, 0, -0.002, 3_485_000)
@@ -88,6 +91,16 @@ def test_a_layer_is_chosen_and_one_off_the_imagery_is_refused(tmp_path):
     assert boxes_of(layers, layer="ears") == [BOXES]
     with pytest.raises(InputError, match=r"lies on field\.tif"):
         read_dataset(layers, layer="plots")
+    with pytest.raises(InputError, match="--layer"):
+        read_dataset(layers)
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 900)] * 2, *[st.integers(3, 60)] * 2), min_size=1))
+def test_each_box_lies_whole_in_one_patch_and_no_patch_strays(rows):
+    boxes = np.float32([[x, y, x + width, y + height] for x, y, width, height in rows])
+    patches, outlines = labelled_ground(boxes), shapely.box(*boxes.T)
+    assert (sum(shapely.covers(patch, outlines) for patch in patches) == 1).all()
+    assert all(shapely.box(*shapely.total_bounds(outlines)).buffer(22).covers(patches))
 
 
 def test_unlabelled_ground_is_not_taught_as_background(tmp_path):

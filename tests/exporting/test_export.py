@@ -6,9 +6,11 @@ import pytest
 from labelled_photos import write_text
 
 import paddycount
+from paddycount.datasets.augment import Sample, SamplePool
 from paddycount.detect.model import load_model
 from paddycount.detect.runtime import OnnxRuntime
 from paddycount.exporting import formats as exporting
+from paddycount.exporting import quantising
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.nn.network import build_network
 from paddycount.simulate.scene import random_scene
@@ -45,8 +47,10 @@ def test_a_users_file_is_not_replaced(tmp_path):
 def test_quantising_does_without_onnx_runtime(monkeypatch):
     """Or the `train` extra would have to install it, over a user's onnxruntime-gpu."""
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    crops = np.random.default_rng(0).integers(256, size=(2, 64, 64, 3), dtype=np.uint8)
-    assert b"QuantizeLinear" in exporting.quantise(to_onnx(build_network("swift")), crops)
+    monkeypatch.setattr(quantising, "CALIBRATION_BATCHES", 1)
+    scene = random_scene(7, 256, 1.7)
+    pools = [SamplePool([Sample(scene.pixels, scene.boxes)])]
+    assert b"QuantizeLinear" in quantising.quantise(to_onnx(build_network("swift")), pools)
 
 
 def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):

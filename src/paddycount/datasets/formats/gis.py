@@ -43,7 +43,7 @@ class Outline(NamedTuple):
 
 
 def read(path: Path, layer: str | None, finder: ImageFinder, tally: Tally) -> Iterator[ImageLabels]:
-    layer_read = read_features(path, layer, "--layer")
+    layer_read = read_features(path, layer, "--layer", usual="panicles")
 
     def cells(names: Sequence[str]) -> list[str]:
         found = columns_named({name for row in layer_read.attributes for name in row}, names)
