@@ -39,7 +39,8 @@ def measure(images: Path, out: Path, model: str | None) -> None:
     )
     print("|---|---|---|---|---|")
     offsets = [print_plot(plot, stages[plot.plot]) for plot in season.plots]
-    print()
+    ends = (f"{plot.plot} {plot.final_share:.0%}" for plot in season.plots if plot.plateau)
+    print(f"\nLast count, as a share of the plateau: {', '.join(ends)}")
     for name, column in zip(("start", "middle"), zip(*offsets, strict=True), strict=True):
         if known := [days for days in column if days is not None]:
             print(

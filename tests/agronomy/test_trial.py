@@ -108,3 +108,24 @@ def test_the_breedbase_upload_holds_plot_names_and_traits_alone(run):
         written(run, {"plateau_per_m2": "panicles"})
     with pytest.raises(UsageError, match="'yield_t_ha' is none of"):
         written(run, {"yield_t_ha": "Yield|CO_0:2"})
+
+
+def test_what_a_sheet_changes_or_lacks_is_said(run):
+    season = paddycount.track_season(run, sheet=sheet(run, "plot,rep,tgw\n101,2,25\n102,1.0,24\n"))
+    assert season.notes[:2] == [
+        "sheet.csv: replaces the 'rep' of plot 101",
+        "no yield, for want of: visible share, spikelets per panicle, share of filled grains",
+    ]
+
+
+def test_a_real_plot_that_lodges_is_flagged_and_keeps_its_plateau(shared_data, tmp_path):
+    folder = shared_data / "rice-season" / "train"
+    images = [
+        path for plot in ("J2B439", "XB132") for path in sorted(folder.glob(f"{plot}_*"))[::2]
+    ]
+    paddycount.count(images, tmp_path / "run", gsd=4)
+    rows = "".join("{},{},{}\n".format(path.name, *path.name.split("_")) for path in images)
+    plots = sheet(tmp_path, "image,plot,date\n" + rows)
+    lodged, standing = paddycount.track_season(tmp_path / "run", sheet=plots).plots
+    assert (bool(lodged.fall), bool(standing.fall)) == (True, False)
+    assert lodged.plateau == pytest.approx(max(lodged.curve.values()), rel=0.25)

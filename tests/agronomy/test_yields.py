@@ -88,6 +88,7 @@ def test_components_per_plot_come_before_options(run, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("plot,Filled grains\n7,90\n", "could be a number of grains"),
         ("plot,Grains filled\n7,90\n", "'Grains filled' would go unused"),
         ("plot,Wt. of 1000 seeds\n7,22\n", "name it 'grain_weight_g'"),
         ("plot,tgw,grain weight\n7,22,30\n", "'grain weight' and 'tgw' could each be"),

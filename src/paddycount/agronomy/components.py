@@ -75,8 +75,12 @@ class Component:
         if typical <= (1 if says_percent else 5):
             return numbers
         for row, number in enumerate(numbers):
-            if column == value_column and not says_percent and number and number <= 1:
+            if column != value_column or says_percent or not number:
+                continue
+            if number <= 1:
                 raise sheet.error(row, column, "looks like a share among percentages")
+            if name_key(column).endswith("grains"):
+                raise sheet.error(row, column, "could be a number of grains; add % to the heading")
         return [
             number if number is None or text.endswith("%") else number / 100
             for number, text in zip(numbers, sheet.columns[column], strict=True)

@@ -43,16 +43,19 @@ class PlotSeason:
         return date.fromordinal(round(self.rise.half_day)) if self.rise else None
 
     @property
-    def fall(self) -> str | None:
-        """Words for a count that ends far below its plateau; one bad day among good is no fall."""
+    def final_share(self) -> float | None:
+        """Of the plateau, at the best of the last few days: one bad day among good is no fall."""
         if not self.plateau:
             return None
         last = max(self.curve)
         late = max(value for day, value in self.curve.items() if (last - day).days < PLATEAU_DAYS)
-        share = late / self.plateau
-        return (
-            f"{LODGED}: the count fell to {share:.0%} of its plateau" if share < _FALLEN else None
-        )
+        return late / self.plateau
+
+    @property
+    def fall(self) -> str | None:
+        if (share := self.final_share) is None or share >= _FALLEN:
+            return None
+        return f"{LODGED}: the count fell to {share:.0%} of its plateau"
 
 
 def trace(histories: Histories) -> list[PlotSeason]:

@@ -10,7 +10,7 @@ from paddycount.agronomy.histories import Histories
 from paddycount.agronomy.options import DATE_COLUMNS, FLIGHT_COLUMNS, IMAGE_COLUMNS
 from paddycount.errors import InputError
 from paddycount.tables import Sheet
-from paddycount.tables.ids import columns_named, name_key, one_spelling
+from paddycount.tables.ids import columns_named, name_key, one_spelling, some
 from paddycount.tables.values import is_missing
 
 GENOTYPE_COLUMNS = (
@@ -49,7 +49,7 @@ class Design(Sheet):
         return [day or otherwise for day in days]
 
 
-def design_of(histories: Histories) -> Design:
+def design_of(histories: Histories, notes: list[str]) -> Design:
     """The plot file's columns, then each column of the sheets that has one value for each plot."""
     plots = list(histories.plots)
     names = dict.fromkeys(name for cells in histories.design.values() for name in cells)
@@ -59,6 +59,9 @@ def design_of(histories: Histories) -> Design:
             same = next((known for known in columns if name_key(known) == name_key(name)), name)
             earlier = columns.get(same, [""] * len(plots))
             columns[same] = [cells.get(*pair) for pair in zip(plots, earlier, strict=True)]
+            pairs = zip(plots, earlier, columns[same], strict=True)
+            if changed := [plot for plot, old, new in pairs if old and not _alike(old, new)]:
+                notes.append(f"{sheet.path.name}: replaces the '{same}' of plot {some(changed)}")
     return Design(Path("the plots' table"), list(range(len(plots))), columns, plots)
 
 
@@ -69,10 +72,14 @@ def _per_plot(sheet: Sheet, plots: Sequence[str | None]) -> Mapping[str, Mapping
         pairs = [(plot, cell) for plot, cell in typed if plot and not is_missing(cell)]
         spellings = one_spelling(cell for _, cell in pairs)
         distinct = {(plot, cell) for (plot, _), cell in zip(pairs, spellings, strict=True)}
-        is_the_id = all(len(set(one_spelling(pair))) == 1 for pair in pairs)
+        is_the_id = all(_alike(*pair) for pair in pairs)
         if len(distinct) == len(dict(pairs)) and not is_the_id:
             columns[name] = dict(pairs)
     return columns
+
+
+def _alike(name: str, other: str) -> bool:
+    return len(set(one_spelling([name, other]))) == 1
 
 
 def _grouping(labels: Sequence[str | None]) -> tuple[int, ...]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from paddycount.agronomy.design import BLOCK_COLUMNS, GENOTYPE_COLUMNS, REPLICATE_COLUMNS, Design
-from paddycount.errors import InputError
 from paddycount.tables.ids import some
 
 MAX_BLOCKS = 1000  # with replicates; the time grows with their cube
@@ -67,7 +66,8 @@ def rank_genotypes(
     strata = [design.names(name) for name in dict.fromkeys([replicate, block]) if name]
     places = [tuple(labels[row] for labels in strata) for row in range(len(design.plots))]
     if len(set(places)) > MAX_BLOCKS:
-        raise InputError(f"the trial has {len(set(places)):,} blocks; the limit is {MAX_BLOCKS:,}")
+        notes.append(f"no ranking: the trial has {len(set(places)):,} blocks, over {MAX_BLOCKS:,}")
+        return None
 
     named = {row: name for row, name in enumerate(design.names(column)) if name}
     usable = {row: name for row, name in named.items() if all(places[row])}

@@ -60,7 +60,8 @@ def season_of(
     runs: Sequence[RunCounts], options: YieldOptions, roles: Roles, sowing_date: date | None
 ) -> Season:
     histories = gather(runs, options, for_season=True)
-    plots, design, notes = trace(histories), design_of(histories), list(histories.notes)
+    notes = list(histories.notes)
+    plots, design = trace(histories), design_of(histories, notes)
     notes += filter(None, [_unlike_counting(runs)])
     if by_count := [plot.plot for plot in plots if plot.measure == "count"]:
         notes.append(
@@ -69,7 +70,7 @@ def season_of(
         )
     yields, fit = None, None
     statuses = [joined_status(plot.status, plot.fall) for plot in plots]
-    if asks_for_yield(histories, options):
+    if asks_for_yield(histories, options, notes):
         yields, fit, yield_notes = plot_yields(histories, plots, options)
         notes += yield_notes
         for row, (plot, one) in enumerate(zip(plots, yields, strict=True)):

@@ -86,15 +86,22 @@ def yield_of(runs: Sequence[RunCounts], options: YieldOptions) -> YieldEstimate:
     days = [day for day in histories.days if day != UNDATED]
     notes = [*histories.notes, *notes]
     return YieldEstimate(
-        plots, fit, notes, histories.unit, days, design_of(histories), runs, options
+        plots, fit, notes, histories.unit, days, design_of(histories, notes), runs, options
     )
 
 
-def asks_for_yield(histories: Histories, options: YieldOptions) -> bool:
-    return bool(options.given or options.quadrats) or all(
-        any(sheet.has(part.name, *part.other_names) for sheet, _ in histories.sheets)
+def asks_for_yield(histories: Histories, options: YieldOptions, notes: list[str]) -> bool:
+    """A season's sheets may hold a component or two for other ends."""
+    if options.given or options.quadrats:
+        return True
+    lacking = [
+        part.label
         for part in COMPONENTS
-    )
+        if not any(sheet.has(part.name, *part.other_names) for sheet, _ in histories.sheets)
+    ]
+    if 0 < len(lacking) < len(COMPONENTS):
+        notes.append(f"no yield, for want of: {', '.join(lacking)}")
+    return not lacking
 
 
 def plot_yields(
