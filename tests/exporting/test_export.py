@@ -47,7 +47,7 @@ def test_a_users_file_is_not_replaced(tmp_path):
 def test_quantising_does_without_onnx_runtime(monkeypatch):
     """Or the `train` extra would have to install it, over a user's onnxruntime-gpu."""
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    monkeypatch.setattr(quantising, "CALIBRATION_BATCHES", 1)
+    monkeypatch.setattr(quantising, "CALIBRATION_VIEWS", 4)
     scene = random_scene(7, 256, 1.7)
     pools = [SamplePool([Sample(scene.pixels, scene.boxes)])]
     assert b"QuantizeLinear" in quantising.quantise(to_onnx(build_network("swift")), pools)
