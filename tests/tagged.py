@@ -15,10 +15,12 @@ def read_camera(path):
 
 
 def xmp_packet(tags, as_elements=False):
+    """Names with no prefix are DJI's."""
+    tags = {name if ":" in name else f"drone-dji:{name}": value for name, value in tags.items()}
     if as_elements:
-        body = ">" + "".join(f"<drone-dji:{k}>{v}</drone-dji:{k}>" for k, v in tags.items())
+        body = ">" + "".join(f"<{k}>{v}</{k}>" for k, v in tags.items())
     else:
-        body = "".join(f' drone-dji:{k}="{v}"' for k, v in tags.items()) + ">"
+        body = "".join(f' {k}="{v}"' for k, v in tags.items()) + ">"
     return (
         '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
         '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'

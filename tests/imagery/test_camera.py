@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from PIL.TiffImagePlugin import IFDRational
-from tagged import AIR_2S, read_camera, write_tagged
+from tagged import AIR_2S, DOWN, read_camera, write_tagged
 
+from paddycount.imagery.attitude import Attitude, attitude_of
 from paddycount.imagery.camera import Camera, camera_from_tags
 from paddycount.imagery.lens import Lens
 from paddycount.imagery.raster import Size
@@ -122,7 +123,9 @@ def test_all_zero_gimbal_angles_mean_straight_down(camera_of):
     assert camera_of(GimbalPitchDegree="+0.00", GimbalYawDegree="+72.0").tilt_deg == 90
 
 
-@pytest.mark.parametrize(("flag", "error_m"), [(50, 0.04), (34, 0.5), (16, 2.5), (0, 2.5)])
+@pytest.mark.parametrize(
+    ("flag", "error_m"), [(50, 0.04), (49, 0.5), (34, 0.5), (32, 0.5), (16, 2.5), (0, 2.5)]
+)
 def test_only_an_rtk_fix_is_good_to_centimetres(camera_of, flag, error_m):
     assert camera_of(gps=SOUTH_WEST, RtkFlag=flag).position.error_m == error_m
 
@@ -173,7 +176,16 @@ def test_undistortion_inverts_opencvs_projection(x, y):
 NAMES = [
     *("Orientation", "FocalLength", "FocalLengthIn35mmFilm", "DigitalZoomRatio", "RtkFlag"),
     *("RelativeAltitude", "LRFTargetDistance", "GimbalPitchDegree", "DateTimeOriginal"),
-    *("GpsLatitude", "GpsLongitude", "GPSLatitude", "GPSLatitudeRef", *CALIBRATION, *FULL_SIZE),
+    *(
+        "GpsLatitude",
+        "GpsLongitude",
+        "GPSLatitude",
+        "GPSLatitudeRef",
+        "DewarpFlag",
+        "Camera:Pitch",
+        "GPSXYAccuracy",
+    ),
+    *(*CALIBRATION, *FULL_SIZE),
 ]
 JUNK = st.floats() | st.text(max_size=5) | st.binary(max_size=3) | st.tuples(st.floats())
 
@@ -184,3 +196,98 @@ def test_junk_in_tags_gives_a_finite_area_or_none(junk):
     camera = camera_from_tags(Tags(Size(684, 456), values))
     area_m2 = photo_scale(camera, ScaleOptions(canopy_height_m=1)).area_m2
     assert area_m2 is None or 0 < area_m2 < math.inf
+
+
+def area_at(camera, distance_m=5):
+    return photo_scale(camera, ScaleOptions(distance_m=distance_m))
+
+
+def other_maker(camera_of, **tags):
+    return camera_of(**dict.fromkeys(DOWN) | tags)
+
+
+@pytest.mark.parametrize("as_elements", [False, True])
+@pytest.mark.parametrize(
+    ("tags", "tilt_deg"),
+    [
+        ({"drone-parrot:CameraPitchDegree": "-45.0", "drone-parrot:CameraYawDegree": "90"}, 45),
+        ({"drone-parrot:CameraPitchDegree": "-89.0", "drone-parrot:CameraYawDegree": "90"}, 1),
+        ({"Camera:Pitch": "45.0", "Camera:Yaw": "90"}, 45),
+        ({"Camera:Pitch": "0", "Camera:Yaw": "90", "DLS:Pitch": "30"}, 0),
+    ],
+)
+def test_other_makers_angles_are_read(camera_of, tags, tilt_deg, as_elements):
+    camera = other_maker(camera_of, as_elements=as_elements, **tags)
+    middle, above = camera.offsets([(342, 228), (342, 200)])
+    np.testing.assert_allclose(middle, (math.tan(math.radians(tilt_deg)), 0), atol=1e-9)
+    assert above[0] > middle[0]
+    scale = area_at(camera)
+    assert (scale.area_m2 is None, scale.notes) == (tilt_deg > 15, ())
+
+
+def test_an_airframe_that_banks_right_looks_left(camera_of):
+    camera = other_maker(camera_of, **{"Camera:Pitch": 0, "Camera:Yaw": 0, "Camera:Roll": 20})
+    np.testing.assert_allclose(camera.offsets([(342, 228)]), [(-0.36397, 0)], atol=1e-5)
+    assert camera.tilt_deg == pytest.approx(20)
+
+
+@given(st.floats(-180, 180), st.floats(-90, 90), st.floats(-180, 180))
+def test_axes_give_back_an_attitude_with_the_same_axes(yaw, pitch, roll):
+    axes = Attitude(yaw, pitch, roll).axes()
+    np.testing.assert_allclose(attitude_of(axes).axes(), axes, atol=1e-9)
+
+
+@pytest.mark.parametrize(("text", "metres"), [("11485529/262144", 43.8138), ("1/0", None)])
+def test_xmp_fractions_are_read(camera_of, text, metres):
+    camera = camera_of(RelativeAltitude=None, **{"Camera:AboveGroundAltitude": text})
+    assert camera.altitude_m == pytest.approx(metres, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("stated", "error_m"), [("0.02", 0.04), ("1/10", 0.5), ("0.4", 2.5), ("5", 10), ("0", 2.5)]
+)
+def test_a_stated_accuracy_tells_the_kind_of_solution(camera_of, stated, error_m):
+    camera = camera_of(gps=SOUTH_WEST, **{"Camera:GPSXYAccuracy": stated})
+    assert camera.position.error_m == error_m
+
+
+@pytest.mark.parametrize("exif", [{"FocalLength": 5.74}, {"FocalLengthIn35mmFilm": 40}])
+def test_a_phantom_4_multispectral_frame_is_not_cropped(camera_of, exif):
+    camera = camera_of((1600, 1300), model="FC6360", exif=exif)
+    assert area_at(camera).area_m2 == pytest.approx(4.8 * 3.9 * (5 / 5.74) ** 2, rel=0.01)
+    assert camera_of((1600, 1300)).lens is None
+
+
+MAVIC_3E = {"FocalLength": 12.29, "FocalLengthIn35mmFilm": 24}
+MAVIC_3E_DESIGN = {
+    "CalibratedFocalLength": 3725.151611,
+    "CalibratedOpticalCenterX": 2640,
+    "CalibratedOpticalCenterY": 1978,
+}
+MAVIC_3E_DEWARP = {
+    "DewarpData": "2022-06-08;3713.29,3713.29,7.02,-8.72,"
+    "-0.11257524,0.01487443,-0.00008572,0.0000001,-0.02706411"
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "width", "tags", "within"),
+    [
+        ("M3E", 5280, MAVIC_3E_DESIGN, 0.005),
+        ("M3E", 5280, {}, 0.005),
+        ("other", 5280, MAVIC_3E_DEWARP, 0.005),
+        ("other", 1320, MAVIC_3E_DEWARP, 0.06),  # an editor rewrote the size
+        ("other", 5280, MAVIC_3E_DESIGN, 0.2),
+    ],
+)
+def test_a_photo_that_is_not_dewarped_sees_more_ground(camera_of, model, width, tags, within):
+    exif = MAVIC_3E | {"ExifImageWidth": width, "ExifImageHeight": width * 3956 // 5280}
+    scale = area_at(camera_of((1320, 989), model=model, exif=exif, DewarpFlag=0, **tags))
+    assert scale.area_m2 == pytest.approx(44.1, rel=within)
+    assert scale.area_low_m2 < 44.1 < scale.area_high_m2
+
+
+def test_a_tele_camera_does_not_get_the_wide_ones_distortion(camera_of):
+    exif = {"FocalLengthIn35mmFilm": 162}
+    lens = camera_of((400, 300), model="M3E", exif=exif, DewarpFlag=0).lens
+    assert (lens.distortion, lens.distortion_error < 0.01) == ((), True)

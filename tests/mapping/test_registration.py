@@ -16,7 +16,7 @@ from paddycount.imagery.camera import Position
 from paddycount.imagery.photo import open_photo
 from paddycount.imagery.raster import ArrayRaster
 from paddycount.mapping.flight import FlightPhoto, map_flight
-from paddycount.mapping.matching import find_features, find_ties
+from paddycount.mapping.matching import find_keypoints, find_ties
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.simulate.flight import write_flight
 from paddycount.simulate.mosaic import write_mosaic
@@ -75,9 +75,9 @@ def test_a_copy_of_a_photo_adds_nothing(simulated, tmp_path):
 def test_other_ground_and_blank_frames_match_nothing(simulated):
     photo = simulated[0][5]
     pixels = cv2.imread(str(simulated[1][5].path))[..., ::-1]
-    features = find_features(photo.open(), photo.camera)
+    features = find_keypoints(photo.open(), photo.camera)
     for other in (pixels[::-1], np.zeros_like(pixels)):  # the same rows, mirrored
-        others = find_features(ArrayRaster(np.ascontiguousarray(other)), photo.camera)
+        others = find_keypoints(ArrayRaster(np.ascontiguousarray(other)), photo.camera)
         assert len(find_ties(features, others, photo.camera, photo.camera)) == 0
 
 

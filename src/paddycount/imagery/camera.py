@@ -3,26 +3,24 @@
 import math
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.imagery.lens import (
-    Lens,
-    Points,
-    lens_doubt,
-    native_focal_px,
-    read_lens,
-    recorded_frames,
-)
+from paddycount.imagery.attitude import Attitude, Axes, read_attitude
+from paddycount.imagery.lens import Lens, Points
+from paddycount.imagery.lens_tags import lens_doubt, native_focal_px, read_lens, recorded_frames
 from paddycount.imagery.raster import Size
 from paddycount.imagery.tags import Tags
 
 GPS_ERROR_M = 2.5
 RTK_FLOAT_ERROR_M = 0.5
 RTK_ERROR_M = 0.04
-_RTK_FLOAT, _RTK_FIXED = 34, 50  # DJI's RtkFlag
+_RTK_FLOAT, _RTK_FIXED = range(32, 50), 50  # DJI's RtkFlag
+# Stated standard deviations that only such solutions reach. Plain GPS claims as little as 0.4 m.
+_FIXED_DEVIATION_M, _FLOAT_DEVIATION_M = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Camera:
-    """What a photo's tags say. Whatever they leave out is None."""
+    """What a photo's tags say, or a photogrammetry project. Whatever they leave out is None."""
 
     size: Size  # of the upright image
     orientation: int = 1  # EXIF's
@@ -46,11 +44,21 @@ class Camera:
     position: Position | None = None
     altitude_m: float | None = None  # above the take-off point, not above the canopy
     laser_m: float | None = None  # along the line of sight
-    yaw_deg: float | None = None  # clockwise from north, of the stored image's top
-    pitch_deg: float | None = None  # -90 is straight down
+    yaw_deg: float | None = None  # see Attitude
+    pitch_deg: float | None = None
     roll_deg: float = 0.0
     thermal: bool = False
     notes: tuple[str, ...] = ()
+    elevation_m: float | None = None  # above a project's datum; tags never give it
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether lens, position and attitude come from a project's bundle adjustment."""
+        return self.elevation_m is not None
+
+    @property
+    def stored_size(self) -> Size:
+        return Size(self.size.height, self.size.width) if self.orientation > 4 else self.size
 
     @property
     def tilt_deg(self) -> float:
@@ -61,8 +69,7 @@ class Camera:
         """(east, north, down) directions of upright pixels. Needs a lens."""
         assert self.lens is not None
         plane = self.lens.undistort(self._stored(np.asarray(points_px, np.float64)))
-        axes = self._axes()
-        return np.asarray(plane @ axes[:2] + axes[2])
+        return np.asarray(plane @ self._axes[:2] + self._axes[2])
 
     def offsets(self, points_px: NDArray[Any]) -> Points:
         """(east, north) of what the pixels see, per metre of height above a level surface."""
@@ -101,20 +108,14 @@ class Camera:
             y = self.size.height - y
         return np.column_stack([y, x] if self.orientation > 4 else [x, y])
 
-    def _axes(self) -> NDArray[np.float64]:
-        """Rows: the stored image's right, its down and the line of sight; see `rays`."""
-        pitch_deg = -90 if self.pitch_deg is None else self.pitch_deg
-        yaw, pitch, roll = map(math.radians, (self.yaw_deg or 0, pitch_deg, self.roll_deg))
-        ahead = np.array([math.sin(yaw), math.cos(yaw), 0])
-        right = np.array([math.cos(yaw), -math.sin(yaw), 0])
-        sight = math.cos(pitch) * ahead - (0, 0, math.sin(pitch))
-        down = math.sin(pitch) * ahead + (0, 0, math.cos(pitch))
-        cos, sin = math.cos(roll), math.sin(roll)
-        return np.array([cos * right + sin * down, cos * down - sin * right, sight])
+    @cached_property
+    def _axes(self) -> Axes:
+        return Attitude(self.yaw_deg, self.pitch_deg, self.roll_deg).axes()
 
 
 def camera_from_tags(tags: Tags) -> Camera:
-    stored, notes = tags.stored_size, []
+    stored = tags.stored_size
+    (yaw, pitch, roll), notes = read_attitude(tags)
     orientation = int(tags.number("Orientation") or 1)
     orientation = orientation if 1 <= orientation <= 8 else 1
 
@@ -124,12 +125,6 @@ def camera_from_tags(tags: Tags) -> Camera:
     if not no_lens and frames and max(frames[0]) != max(stored):
         notes.append("Its size is not the one in its tags: taken as resized, not cropped.")
 
-    yaw, pitch, roll = (tags.number(f"Gimbal{axis}Degree") for axis in ("Yaw", "Pitch", "Roll"))
-    if pitch == 0 and not yaw and not roll:
-        yaw, pitch = None, -90.0
-        notes.append("The gimbal angles are all zero: taken as pointing straight down.")
-    if yaw is None:
-        yaw = tags.number("FlightYawDegree", "GPSImgDirection")
     if stored.height > stored.width:
         yaw = None  # sensors are wider than tall, so these pixels were turned, either way
 
@@ -147,7 +142,7 @@ def camera_from_tags(tags: Tags) -> Camera:
         laser_m=tags.positive("LRFTargetDistance") if laser_works else None,
         yaw_deg=yaw,
         pitch_deg=pitch,
-        roll_deg=roll or 0.0,
+        roll_deg=roll,
         thermal=_is_thermal(tags),
         notes=tuple(notes),
     )
@@ -172,18 +167,32 @@ def _time(tags: Tags) -> datetime | None:
 
 
 def _position(tags: Tags) -> Position | None:
-    # XMP first: some cameras round EXIF's seconds to 0.3 m. "Longtitude" is DJI's spelling.
-    latitude, longitude = tags.number("GpsLatitude"), tags.number("GpsLongitude", "GpsLongtitude")
-    if not latitude or not longitude:
-        latitude, longitude = _degrees(tags, "GPSLatitude"), _degrees(tags, "GPSLongitude")
+    deviation_m = tags.number("GPSXYAccuracy")
+    latitude, longitude = _degrees(tags, "GPSLatitude"), _degrees(tags, "GPSLongitude")
+    # XMP first, since some cameras round EXIF's seconds to 0.3 m; but GPSXYAccuracy vouches for
+    # EXIF's position, which post-processing rewrites. "Longtitude" is DJI's spelling.
+    in_xmp = tags.number("GpsLatitude"), tags.number("GpsLongitude", "GpsLongtitude")
+    if all(in_xmp) and not (deviation_m and latitude and longitude):
+        latitude, longitude = in_xmp
     if latitude is None or longitude is None or abs(latitude) > 90 or abs(longitude) > 180:
         return None
     if latitude == longitude == 0 or tags.text("GPSStatus") == "V":  # no fix
         return None
-    floors_m = {_RTK_FIXED: RTK_ERROR_M, _RTK_FLOAT: RTK_FLOAT_ERROR_M}
-    floor_m = floors_m.get(int(tags.number("RtkFlag") or 0), GPS_ERROR_M)
-    stated_m = 2 * math.hypot(tags.number("RtkStdLat") or 0, tags.number("RtkStdLon") or 0)
-    return Position(latitude, longitude, max(floor_m, stated_m))
+    return Position(latitude, longitude, _position_error_m(tags, deviation_m))
+
+
+def _position_error_m(tags: Tags, deviation_m: float | None) -> float:
+    """Twice the stated standard deviation, but no less than its kind of solution can do."""
+    flag = int(tags.number("RtkFlag") or 0)
+    stated_m = deviation_m if deviation_m and deviation_m > 0 else None
+    if flag == _RTK_FIXED or (stated_m and stated_m <= _FIXED_DEVIATION_M):
+        least_m = RTK_ERROR_M
+    elif flag in _RTK_FLOAT or (stated_m and stated_m <= _FLOAT_DEVIATION_M):
+        least_m = RTK_FLOAT_ERROR_M
+    else:
+        least_m = GPS_ERROR_M
+    by_dji_m = math.hypot(tags.number("RtkStdLat") or 0, tags.number("RtkStdLon") or 0)
+    return max(least_m, 2 * (stated_m or by_dji_m))
 
 
 def _degrees(tags: Tags, name: str) -> float | None:

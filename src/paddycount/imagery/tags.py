@@ -1,4 +1,7 @@
-"""A photo's EXIF and XMP as one flat table of tags by name. No pixels are decoded."""
+"""A photo's EXIF and XMP as one flat table of tags by name. No pixels are decoded.
+
+An XMP tag is there both with and without its prefix: `Camera:Pitch` and `Pitch`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -12,8 +15,8 @@ from paddycount.imagery.raster import Size
 _LARGEST = 1e5
 _MAIN_TAGS = {ExifTags.Base[name].value: name for name in ("Make", "Model", "Orientation")}
 # XMP is scanned rather than parsed: real packets carry junk around and inside the XML.
-_XMP_ATTRIBUTE = re.compile(r"""\s[\w-]+:(\w+)\s*=\s*["']([^"'<]*)["']""")
-_XMP_ELEMENT = re.compile(r"<[\w-]+:(\w+)(?:\s[^<>]*)?>([^<]+)(?=</)")
+_XMP_ATTRIBUTE = re.compile(r"""\s([\w-]+):(\w+)\s*=\s*["']([^"'<]*)["']""")
+_XMP_ELEMENT = re.compile(r"<([\w-]+):(\w+)(?:\s[^<>]*)?>([^<]+)(?=</)")
 # GDAL, when it converts a photo to TIFF, moves the EXIF into a tag of its own.
 _GDAL_METADATA = 42112
 _GDAL_ITEM = re.compile(r'<Item name="EXIF_(\w+)">([^<]*)<')
@@ -33,9 +36,7 @@ class Tags:
         if isinstance(value, str):
             value = re.findall(r"[^\s(),]+", value.rpartition(";")[2])
         try:
-            numbers = [
-                float(part) for part in (value if isinstance(value, tuple | list) else [value])
-            ]
+            numbers = list(map(_number, value if isinstance(value, tuple | list) else [value]))
         except (TypeError, ValueError, ZeroDivisionError):
             return []
         return numbers if all(abs(number) < _LARGEST for number in numbers) else []
@@ -49,13 +50,22 @@ class Tags:
         return next((found for found in map(self.number, names) if found and found > 0.01), None)
 
 
+def _number(value: Any) -> float:
+    if isinstance(value, str) and "/" in value:  # XMP's form of a rational
+        numerator, denominator = value.split("/")
+        return float(numerator) / float(denominator)
+    return float(value)
+
+
 def tags_of(image: Image.Image) -> Tags:
     """The tags of an image that Pillow has opened and not yet loaded."""
     # The base method: PNG's own decodes every pixel to look for EXIF behind them.
     exif = Image.Image.getexif(image)
     packet = image.info.get("xmp", b"")
     xmp = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
-    values = dict(_XMP_ELEMENT.findall(xmp) + _XMP_ATTRIBUTE.findall(xmp))
+    values = {}
+    for prefix, name, value in _XMP_ELEMENT.findall(xmp) + _XMP_ATTRIBUTE.findall(xmp):
+        values[name] = values[f"{prefix}:{name}"] = value
     values.update(_GDAL_ITEM.findall(str(exif.get(_GDAL_METADATA, ""))))
     for directory, wanted in (
         (exif, _MAIN_TAGS),

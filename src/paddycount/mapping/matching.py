@@ -29,25 +29,25 @@ _SAME_LAYER = 0.03
 _ACROSS_BASELINE = 0.02
 
 
-class Features(NamedTuple):
+class Keypoints(NamedTuple):
     points_px: NDArray[np.float32]  # (n, 2) in the upright, full-size photo
     patches: NDArray[np.int8]  # (n, side, side), north-up going by the tags
 
 
-NO_FEATURES = Features(np.empty((0, 2), np.float32), np.empty((0, 1, 1), np.int8))
+NO_KEYPOINTS = Keypoints(np.empty((0, 2), np.float32), np.empty((0, 1, 1), np.int8))
 
 
-def find_features(raster: Raster, camera: Camera) -> Features:
+def find_keypoints(raster: Raster, camera: Camera) -> Keypoints:
     zoom = _SMALL_SIDE_PX / max(raster.size)
     size = raster.size.zoomed(zoom)
     small = raster.read(zoom, Window(0, 0, *size))
     if small is None:
-        return NO_FEATURES
+        return NO_KEYPOINTS
     red = small.pixels[..., 0].astype(np.float32)  # panicles stand out most from leaves in red
     smooth = cv2.GaussianBlur(red, (0, 0), 1)
     corners = cv2.goodFeaturesToTrack(smooth, _FEATURES, 0.002, 3)
     if corners is None:
-        return NO_FEATURES
+        return NO_KEYPOINTS
     corners = corners.reshape(-1, 2)
     points_px = (corners + 0.5) * raster.size / size
 
@@ -62,10 +62,10 @@ def find_features(raster: Raster, camera: Camera) -> Features:
     patches = cv2.remap(detail, where[:, 0], where[:, 1], cv2.INTER_LINEAR).reshape(-1, *east.shape)
     patches = patches * np.exp(-(east**2 + north**2) / _PATCH_STEPS[-1] ** 2)
     patches *= 127 / np.maximum(abs(patches).max(axis=(1, 2), keepdims=True), 1e-3)
-    return Features(points_px.astype(np.float32), patches.astype(np.int8))
+    return Keypoints(points_px.astype(np.float32), patches.astype(np.int8))
 
 
-def find_ties(a: Features, b: Features, camera_a: Camera, camera_b: Camera) -> Ties:
+def find_ties(a: Keypoints, b: Keypoints, camera_a: Camera, camera_b: Camera) -> Ties:
     """A spread of matches that two downward views of one scene can explain; or none."""
     if min(len(a.patches), len(b.patches)) >= _FEWEST_AGREEING:
         in_a, in_b = offsets(camera_a, a.points_px), offsets(camera_b, b.points_px)

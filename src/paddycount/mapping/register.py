@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from paddycount.errors import InputError
 from paddycount.imagery.raster import Raster
 from paddycount.mapping.adjust import Pair, adjust
-from paddycount.mapping.matching import NO_FEATURES, Features, Ties, find_features, find_ties
+from paddycount.mapping.matching import NO_KEYPOINTS, Keypoints, Ties, find_keypoints, find_ties
 from paddycount.mapping.pose import Pose, columns
 
 Map = Callable[..., Iterable[Any]]
@@ -74,7 +74,7 @@ def _is_pinned(block: Block) -> bool:
 
 
 class _Matcher:
-    """Matches pairs of photos. Features wait on disk, so that memory stays flat."""
+    """Matches pairs of photos. Keypoints wait on disk, so that memory stays flat."""
 
     def __init__(
         self,
@@ -102,15 +102,15 @@ class _Matcher:
     def _describe(self, index: int) -> int:
         shot = self._shots[index]
         try:
-            features = find_features(shot.open(), shot.tagged.camera)
+            features = find_keypoints(shot.open(), shot.tagged.camera)
         except InputError:  # damage shows only now in a photo that was too coarse to count
-            features = NO_FEATURES
+            features = NO_KEYPOINTS
         np.savez(self._folder / f"{index}.npz", *features)
         return index
 
-    def _load(self, index: int) -> Features:
+    def _load(self, index: int) -> Keypoints:
         with np.load(self._folder / f"{index}.npz") as arrays:
-            return Features(*arrays.values())
+            return Keypoints(*arrays.values())
 
     def _match(self, pair: Pair) -> Ties:
         a, b = (self._shots[index].tagged.camera for index in pair)

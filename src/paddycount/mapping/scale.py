@@ -9,7 +9,7 @@ import numpy as np
 from paddycount.errors import UsageError
 from paddycount.imagery.camera import RTK_FLOAT_ERROR_M, Camera
 
-Source = Literal["gsd", "distance", "laser", "canopy-height", "overlap", "altitude", "mosaic"]
+ScaleSource = Literal["gsd", "distance", "laser", "canopy-height", "overlap", "altitude", "mosaic"]
 
 COARSEST_GSD_MM = 10.0
 STEEPEST_TILT_DEG = 15.0
@@ -51,7 +51,7 @@ class Range(NamedTuple):
 
     metres: float
     error: float  # bound on the size of things seen, as a share: the focal length's is in it
-    source: Source
+    source: ScaleSource
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Scale:
     area_m2: float | None = None
     area_low_m2: float | None = None
     area_high_m2: float | None = None
-    source: Source | None = None
+    source: ScaleSource | None = None
     range: Range | None = None
     no_count: str | None = None  # why panicles cannot be counted: too coarse, or thermal
     no_area: str | None = None  # why there is no area, and what to supply; shared by like photos
@@ -82,6 +82,8 @@ def photo_scale(camera: Camera, options: ScaleOptions, overlap: Range | None = N
     notes = camera.notes
     if scale.source and camera.lens and camera.pitch_deg is None:
         notes += ("Its tags give no camera angle: taken as pointing straight down.",)
+    if scale.source and camera.lens and camera.lens.distortion_error:
+        notes += ("Its lens is neither dewarped nor calibrated, so the area's bounds are wide.",)
     return replace(scale, no_count=_why_no_count(camera, scale, found), notes=notes)
 
 
@@ -93,7 +95,7 @@ def coarse_reason(gsd_mm: float) -> str | None:
 
 
 def _range(camera: Camera, options: ScaleOptions, overlap: Range | None) -> Range | None:
-    def stated(metres: float, error_m: float, source: Source) -> Range | None:
+    def stated(metres: float, error_m: float, source: ScaleSource) -> Range | None:
         if metres < NEAREST_RANGE_M:
             return None
         focal_error = camera.lens.focal_error if camera.lens else 0
@@ -110,6 +112,7 @@ def _range(camera: Camera, options: ScaleOptions, overlap: Range | None) -> Rang
     if camera.altitude_m is None:
         return overlap
     has_rtk = camera.position is not None and camera.position.error_m < RTK_FLOAT_ERROR_M
+    has_rtk &= not camera.is_solved  # a project's position says nothing of the altitude tag
     error_m = RTK_ALTITUDE_ERROR_M if has_rtk else BAROMETER_ERROR_M
     error_m += ALTITUDE_ERROR * abs(camera.altitude_m)
     if options.canopy_height_m is not None:
@@ -140,7 +143,7 @@ def _measure(camera: Camera, options: ScaleOptions, found: Range | None) -> Scal
 
     east, north = camera.offsets(camera.border_px()).T * found.metres
     area_m2 = abs(float(east @ np.roll(north, 1) - north @ np.roll(east, 1))) / 2
-    low_m2, high_m2 = area_bounds(area_m2, found.error)
+    low_m2, high_m2 = area_bounds(area_m2, math.hypot(found.error, camera.lens.distortion_error))
     if found.source == "altitude" and high_m2 > area_m2 * (1 + WIDEST_BOUNDS):
         advice = (
             "Only bounds on density: the altitude is above the take-off point, not the canopy. "
