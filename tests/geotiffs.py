@@ -17,9 +17,9 @@ def texture(width=640, height=480, seed=0):
     return cv2.resize(coarse.astype(np.uint8), (width, height), interpolation=cv2.INTER_LINEAR)
 
 
-def utm_transform(gsd_mm=2.0, east_m=0.0):
+def utm_transform(gsd_mm=2.0, east_m=0.0, left=0, top=0):
     step = gsd_mm / 1000 * 0.9996
-    return Affine(step, 0, EAST + east_m * 0.9996, 0, -step, NORTH)
+    return Affine(step, 0, EAST + east_m * 0.9996 + left * step, 0, -step, NORTH - top * step)
 
 
 def write_tiff(path, pixels, *, roles=None, names=None, mask=None, overviews=(), **options):

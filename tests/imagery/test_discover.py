@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from paddycount.errors import UsageError
 from paddycount.imagery.discover import discover
@@ -69,3 +70,20 @@ def test_a_name_in_a_legacy_encoding_can_be_written_out(tmp_path):
 def test_a_missing_input_is_a_wrong_call(tmp_path):
     with pytest.raises(UsageError, match="nothing: no such file"):
         discover([tmp_path / "nothing"])
+
+
+def test_band_files_are_passed_over_beside_colour_photos(tmp_path):
+    for band in ("G", "NIR"):
+        Image.new("I;16", (8, 8)).save(tmp_path / f"a_MS_{band}.TIF", tiffinfo={272: "M3M"})
+    assert len(names(tmp_path)) == 2
+    touch(tmp_path, "a_D.JPG")
+    assert names(tmp_path) == names(*tmp_path.iterdir()) == ["a_D.JPG"]
+    assert "2 files of one band" in discover([tmp_path]).notes[0]
+
+
+def test_a_video_alone_gets_advice(tmp_path):
+    touch(tmp_path, "DJI_0001.MP4", "DJI_0001.SRT")
+    for given in (tmp_path, tmp_path / "DJI_0001.MP4"):
+        found = discover([given])
+        assert not found.sources
+        assert all(word in found.notes[0] for word in ('ffmpeg -i "DJI_0001.MP4"', "--gsd"))

@@ -1,18 +1,23 @@
 """Finding the images among files and folders, each once, under a name that tells it apart."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from paddycount.errors import InputError, UsageError
+from paddycount.imagery.mosaic_files import is_band_file
 from paddycount.wording import quantity
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".vrt"}
+IMAGE_SUFFIXES = {".jp2", ".jpg", ".jpeg", ".mpo", ".png", ".tif", ".tiff", ".vrt"}
 # Pictures that cannot be read: worth a word, unless there is a twin that can.
-_UNREAD_SUFFIXES = {".arw", ".bmp", ".cr2", ".cr3", ".dng", ".heic", ".jp2", ".nef", ".webp"}
+_UNREAD_SUFFIXES = {".arw", ".bmp", ".cr2", ".cr3", ".dng", ".heic", ".nef", ".webp"}
 # What else a shell's `card/*` brings along.
-_CARD_SUFFIXES = {".bin", ".db", ".lrf", ".mov", ".mp4", ".mrk", ".nav", ".obs", ".srt"}
+_VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm", ".wmv"}
+_CARD_SUFFIXES = {".bin", ".db", ".lrf", ".mrk", ".nav", ".obs", ".srt", *_VIDEO_SUFFIXES}
+# And what `mosaic/*` does: world files, projections, overviews and masks.
+_SIDE_CAR = re.compile(r"\.(aux\.xml|(tf|tif|pg|png|jg|jpg|j2)w|wld|prj|ovr|msk)$", re.IGNORECASE)
 _SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@eaDir", "lost+found"}
 
 
@@ -20,6 +25,7 @@ _SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@ea
 class Source:
     name: str  # relative to the inputs' common folder, with forward slashes
     path: Path
+    tiles: tuple[str, ...] = ()  # of a mosaic in tiles: their names in the folder of `path`
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,11 @@ def discover(
         if root.is_dir():
             for path in _walk(root, skip, seen):
                 (images if _is_image(path) else others).append(path)
-        elif not _is_card_clutter(root) and _is_new(root.resolve(), seen):
+        elif root.name.startswith("._"):
+            continue
+        elif _is_clutter(root):
+            others.append(root)
+        elif _is_new(root.resolve(), seen):
             images.append(root)  # named outright, so it is tried and any failure is listed
 
     twins = {path.with_suffix("") for path in images if _is_image(path)}
@@ -68,6 +78,17 @@ def discover(
             f"Passed over {quantity(len(unread), 'picture')} in a format that is not read, such as "
             f"{_printable(unread[0].name)}. Convert them to JPEG, PNG or TIFF."
         )
+    # With no colour photo beside them, band files stay, to be refused with the cause.
+    bands = set(filter(is_band_file, images))
+    if 0 < len(bands) < len(images):
+        images = [path for path in images if path not in bands]
+        notes.append(
+            f"Passed over {quantity(len(bands), 'file')} of one band, such as "
+            f"{_printable(min(bands).name)}: panicles are counted in the colour photos."
+        )
+    videos = [path for path in others if path.suffix.lower() in _VIDEO_SUFFIXES]
+    if videos and not images:
+        notes.append(_advice_on_video(videos[0]))
     name = _namer([root if root.is_dir() else root.parent for root in roots])
     return Discovery(sorted(map(name, images), key=lambda source: source.name), notes)
 
@@ -79,6 +100,10 @@ def file_stamp(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def is_picture_name(name: str) -> bool:
+    return Path(name).suffix.lower() in IMAGE_SUFFIXES | _UNREAD_SUFFIXES
 
 
 def _is_image(path: Path) -> bool:
@@ -118,8 +143,17 @@ def _is_unread(path: Path) -> bool:
     return path.suffix.lower() in _UNREAD_SUFFIXES
 
 
-def _is_card_clutter(path: Path) -> bool:
-    return path.name.startswith("._") or path.suffix.lower() in _CARD_SUFFIXES
+def _is_clutter(path: Path) -> bool:
+    return path.suffix.lower() in _CARD_SUFFIXES or bool(_SIDE_CAR.search(path.name))
+
+
+def _advice_on_video(path: Path) -> str:
+    name = _printable(path.name)
+    return (
+        f'{name} is a video. Take a frame every two seconds with: ffmpeg -i "{name}" -vf fps=0.5 '
+        "-q:v 2 frame%04d.jpg. Frames carry no lens, height or position, so a density needs --gsd, "
+        "and a total or plots need them aligned in a photogrammetry project, given as --cameras."
+    )
 
 
 def _namer(folders: list[Path]) -> Callable[[Path], Source]:

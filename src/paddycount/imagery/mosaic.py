@@ -1,7 +1,7 @@
 """An orthomosaic as a Raster, streamed from disk in flat memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +24,12 @@ from paddycount.imagery.mosaic_chunks import (
     power_of_two_below,
     shrunk,
 )
-from paddycount.imagery.mosaic_extent import Coverage, MosaicExtent, read_georeference
+from paddycount.imagery.mosaic_extent import (
+    Coverage,
+    MosaicExtent,
+    read_georeference,
+    read_placement,
+)
 from paddycount.imagery.mosaic_files import is_image, mosaic_files
 from paddycount.imagery.raster import Patch, Pixels, Size, Window
 
@@ -33,20 +38,27 @@ CACHE_BYTES = 128 << 20
 _STRETCHED_ASPECT = 1.5
 
 
-def open_mosaic(path: Path) -> "Mosaic":
-    """Read the header. Damage further in raises InputError when that part is read."""
-    files = mosaic_files(path)
+def open_mosaic(path: Path, tiles: Sequence[str] = ()) -> "Mosaic":
+    """Read the header. Damage further in raises InputError when that part is read.
+
+    For a mosaic in tiles, `path` is the first, and `tiles` names them all within its folder.
+    """
+    files = mosaic_files(path, tiles)
     with _naming(path), rasterio.Env():
-        return Mosaic(path, files)
+        if not tiles:
+            return Mosaic(path, path, files)
+        from paddycount.imagery.mosaic_tiles import virtual_mosaic  # this loads SciPy
+
+        return Mosaic(path, virtual_mosaic([path.with_name(tile) for tile in tiles]), files)
 
 
 class Mosaic:
-    """A Raster over a GeoTIFF, COG or VRT. Read it row by row if it may be striped."""
+    """A Raster over a georeferenced image or a VRT. Read it row by row if it may be striped."""
 
-    def __init__(self, path: Path, files: list[Path]) -> None:
+    def __init__(self, path: Path, content: Path | str, files: list[Path]) -> None:
         self.path = path
         striped = [_inspect(file) for file in reversed(files) if is_image(file)]  # sources first
-        with open_dataset(path) as dataset:
+        with open_dataset(content) as dataset:
             self.size = Size(dataset.width, dataset.height)
             if max(self.size) > MAX_MOSAIC_SIDE_PX:
                 raise ValueError(
@@ -54,12 +66,13 @@ class Mosaic:
                     f"{MAX_MOSAIC_SIDE_PX:,} px a side for a mosaic"
                 )
             bands = choose_bands(dataset)
-            self._place = place = read_georeference(dataset)
-            self._transform = tuple(dataset.transform[:6])
+            crs, transform = read_placement(dataset, path)
+            self._place = place = read_georeference(crs, transform, self.size)
+            self._transform = tuple(transform[:6])
             overviews = range(len(dataset.overviews(bands.rgb[0])))
             has_strips = dataset.driver == "VRT" and any(striped)
-        self._levels = [Level(path, None, bands, has_strips)]
-        self._levels += [Level(path, overview, bands, False) for overview in overviews]
+        self._levels = [Level(content, None, bands, has_strips)]
+        self._levels += [Level(content, overview, bands, False) for overview in overviews]
         self._coverage = Coverage(self._levels)
         self._cache = ChunkCache()
         self._extent: MosaicExtent | None = None

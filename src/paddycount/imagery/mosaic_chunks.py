@@ -5,8 +5,9 @@ import queue
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -27,17 +28,30 @@ MAX_BLOCK_BYTES = 256 << 20
 _TILED_CHUNK = Size(1024, 512)
 _STRIPED_CHUNK_PIXELS = 1 << 20
 MAX_READERS = 4  # each holds a chunk at the file's own resolution
-_opening = threading.Lock()  # warning filters are shared by all threads
+_warning_filters = threading.Lock()
 
 Key = TypeVar("Key", bound=Hashable)
 
 
-def open_dataset(path: Path, overview: int | None = None) -> rasterio.DatasetReader:
+@contextmanager
+def without_georeference_warning() -> Iterator[None]:
+    """For rasterio's calls that open a dataset, its own ones in memory included.
+
+    All threads share the warning filters, and `catch_warnings`, which rasterio uses, puts back
+    whichever list it found. So these calls take turns, and the filter is never taken away.
+    """
+    with _warning_filters:
+        warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+        yield
+
+
+def open_dataset(path: Path | str, overview: int | None = None) -> rasterio.DatasetReader:
+    """From a file, or from the text of a VRT."""
     if rasterio.env.get_gdal_config("GDAL_CACHEMAX") > GDAL_CACHE_BYTES:
         rasterio.env.set_gdal_config("GDAL_CACHEMAX", GDAL_CACHE_BYTES)
     options = {} if overview is None else {"overview_level": overview}
-    with _opening, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        return rasterio.open(path.absolute(), **options)
+    with without_georeference_warning():
+        return rasterio.open(path.absolute() if isinstance(path, Path) else path, **options)
 
 
 def is_striped(dataset: rasterio.DatasetReader) -> bool:
@@ -52,7 +66,9 @@ class Chunk(NamedTuple):
 class Level:
     """The file at full size, or one of its overviews."""
 
-    def __init__(self, path: Path, overview: int | None, bands: Bands, has_strips: bool) -> None:
+    def __init__(
+        self, path: Path | str, overview: int | None, bands: Bands, has_strips: bool
+    ) -> None:
         self._path, self._overview, self._bands = path, overview, bands
         # A GDAL handle serves one thread at a time.
         self._idle: queue.LifoQueue[rasterio.DatasetReader | None] = queue.LifoQueue()

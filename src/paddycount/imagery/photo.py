@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from paddycount.errors import InputError
 from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
-from paddycount.imagery.tags import tags_of
+from paddycount.imagery.tags import Tags, tags_of
 
 MAX_PHOTO_PIXELS = 160_000_000
 MAX_PHOTO_BYTES = 1 << 30
@@ -40,6 +41,12 @@ def open_photo(path: Path) -> "Photo":
     return Photo(path, data)
 
 
+def read_tags(path: Path) -> Tags:
+    """From the header alone, for a look at many photos before any is counted."""
+    with _naming(path), path.open("rb") as file:
+        return tags_of(_read_header(file))
+
+
 class Photo:
     """A Raster over the bytes of a JPEG, PNG or TIFF file."""
 
@@ -47,7 +54,7 @@ class Photo:
         self.path = path
         self.data = data
         with _naming(path):
-            self._image = _read_header(data)
+            self._image = _read_header(io.BytesIO(data))
             self._scan_start = self._image.fp.tell() if self._image.fp else 0
             self.tags = tags_of(self._image)
         self._orientation = int(self.tags.number("Orientation") or 1)
@@ -132,12 +139,12 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _read_header(data: bytes) -> ImageFile:
-    if not data:
+def _read_header(stream: IO[bytes]) -> ImageFile:
+    if not (start := stream.read(len(_JPEG_START))):
         raise ValueError("the file is empty")
+    stream.seek(0)
     # Naming the JPEG reader skips Pillow's search of its plugins and of an MPO's other frames.
-    stream = io.BytesIO(data)
-    is_jpeg = data.startswith(_JPEG_START)
+    is_jpeg = start == _JPEG_START
     image = JpegImageFile(stream) if is_jpeg else Image.open(stream, formats=("PNG", "TIFF"))
     if image.width * image.height > MAX_PHOTO_PIXELS:
         raise ValueError(f"{image.width} × {image.height} px is {_TOO_LARGE}")
