@@ -1,6 +1,6 @@
 """Flights worked out on paper: true cameras, points for panicles, and no pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,6 +10,7 @@ from pyproj import Transformer
 from scipy.spatial import KDTree
 
 from paddycount.boxes import Detections, from_centres
+from paddycount.imagery.attitude import attitude_of
 from paddycount.imagery.camera import Camera, Position
 from paddycount.imagery.lens import Lens
 from paddycount.imagery.raster import Size
@@ -48,6 +49,7 @@ class PaperFlight:
     per_m2: float = 200
     found: float = 1.0  # the share of the panicles that each photo detects
     canopy_m: object = lambda east, north: 1.0
+    slope: float = 0.0  # of the field towards the north, which the drone follows
     distortion: tuple = ()
     blurred: tuple = ()  # photos that match no other
 
@@ -63,6 +65,8 @@ class PaperFlight:
         self.positions = np.insert(places, 2, ALTITUDE_M, axis=1) + rng.normal(
             0, 0.03, (len(places), 3)
         )
+        for points in (self.panicles, self.positions):
+            points[:, 2] += self.slope * points[:, 1]
         attitudes = [(heading, 0, 0) for *_, heading in self.stops] + rng.normal(
             0, (2, 0.4, 0.4), (len(places), 3)
         )
@@ -87,6 +91,19 @@ class PaperFlight:
 
     def in_view(self):
         return np.unique(np.concatenate([self.view(i, 0)[0] for i in range(len(self.photos))]))
+
+    def solve(self, **changes):
+        """Give the photos their true cameras, as a project would."""
+        for index, (position, axes) in enumerate(zip(self.positions, self.axes, strict=True)):
+            angles = attitude_of(axes * (1, 1, -1))
+            camera = replace(
+                self.photos[index].camera,
+                position=Position(*degrees(*position[:2])[::-1], 0.02),
+                elevation_m=1900 + position[2],
+                **dict(zip(("yaw_deg", "pitch_deg", "roll_deg"), angles, strict=True)) | changes,
+            )
+            self.photos[index] = replace(self.photos[index], camera=camera)
+        return self
 
     def map(self, **options):
         return map_flight(self.photos, ScaleOptions(**options), self)

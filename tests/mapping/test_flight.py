@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from paper_flight import PaperFlight, ids_of, in_field, strips
 
+from paddycount.imagery.camera import Position
 from paddycount.mapping.flight import map_flight
 from paddycount.mapping.scale import ScaleOptions
+from paddycount.simulate.trial import degrees
 
 
 def assert_counted_once(paper, ground):
@@ -159,3 +161,96 @@ def test_the_pairs_tried_grow_in_step_with_the_photos():
     paper = PaperFlight(strips(8, 12), gps_m=0.3, per_m2=20)
     assert_counted_once(paper, paper.map().ground)
     assert len(paper.pairs) < 5 * len(paper.photos)
+
+
+def altered(photo, **changes):
+    return replace(photo, camera=replace(photo.camera, **changes))
+
+
+@pytest.mark.parametrize("options", [{}, {"distance_m": 2}])
+@pytest.mark.parametrize(
+    ("place", "tags"),
+    [
+        ((0, -0.3), {"altitude_m": 0.1}),
+        ((0, -0.3), {"altitude_m": 1.8}),
+        ((0, -0.3), {"altitude_m": 0.0, "position": None}),
+        ((0, -30), {"altitude_m": 1.8}),
+        ((0, -0.3), {"pitch_deg": -45}),
+    ],
+    ids=["on the ground", "climbing", "no fix yet", "far off", "oblique"],
+)
+def test_strays_change_neither_total_nor_plots(place, tags, options):
+    clean = PaperFlight(strips(2, 3), per_m2=60)
+    paper = PaperFlight(strips(2, 3), per_m2=60, blurred=(6, 7))
+    paper.view = lambda index: clean.view(min(index, 5))
+    tags = {"position": Position(*degrees(*place)[::-1], 0.04)} | tags
+    extra = [replace(altered(paper.photos[0], **tags), name=name) for name in "67"]
+    flight = map_flight(paper.photos + extra, ScaleOptions(**options), paper)
+    expected = clean.map(**options).ground
+    assert flight.ground.total == pytest.approx(expected.total, rel=0.01)
+    assert flight.ground.area_m2 == pytest.approx(expected.area_m2, rel=0.01)
+    assert flight.ground.why_no_plots(1.0) is None
+    assert flight.notes[0].endswith("route: 6, 7.")
+
+
+def test_lone_photos_on_the_way_to_a_grid_do_not_cost_it_its_area():
+    paper = PaperFlight([(0, -14, 0), (0, -7, 0), *strips(2, 4)], per_m2=60)
+    flight = paper.map()
+    assert flight.ground.total / flight.ground.area_m2 == pytest.approx(60, rel=0.06)
+    assert flight.notes[0].endswith("route: 0, 1.")
+
+
+def test_two_photos_of_eighteen_may_fail_but_not_three():
+    for blurred, has_total in (((0, 17), True), ((0, 5, 17), False)):
+        ground = PaperFlight(strips(3, 6), per_m2=40, blurred=blurred).map().ground
+        assert (ground.total is not None) == has_total
+
+
+@pytest.mark.parametrize(
+    ("flown", "tags"),
+    [
+        ({}, {}),
+        ({}, {"altitude_m": None}),
+        ({"blurred": (0, 1, 7)}, {"altitude_m": 40}),
+        ({"blurred": range(15)}, {}),
+        ({"stops": strips(2, 15), "slope": 0.3}, {}),
+    ],
+    ids=["plain", "no altitude", "wrong altitude", "no ties", "2.6 m of slope"],
+)
+def test_a_projects_poses_put_each_panicle_in_its_place(flown, tags):
+    paper = PaperFlight(**{"stops": strips(3, 5), "gps_m": 1.0} | flown).solve(**tags)
+    flight = paper.map()
+    ground = flight.ground
+    assert_counted_once(paper, ground)
+    misses_m = np.hypot(*(in_field(ground) - paper.panicles[ids_of(ground), :2]).T)
+    assert np.median(misses_m) < 0.02
+    assert ground.total / ground.area_m2 == pytest.approx(200, rel=0.04)
+    assert ground.why_no_plots(1.0) is None
+    ranges_m = [scale.range.metres for scale in flight.scales.values()]
+    assert ranges_m == pytest.approx([2] * len(ranges_m), rel=0.06)
+
+
+def test_photos_that_a_project_lacks_are_left_out():
+    paper = PaperFlight(strips(3, 5), gps_m=1.0)
+    tagged = paper.photos[5:9]
+    paper.solve().photos[5:9] = tagged
+    flight = paper.map()
+    assert_counted_once(paper, flight.ground)
+    assert flight.notes[0].startswith("4 of 15 photos have no pose in the project")
+
+
+def test_a_project_measures_no_range_where_no_photos_overlap():
+    paper = PaperFlight(strips(1, 3, (0, 5)))
+    assert paper.solve().map().ground.area_m2 is None
+    assert paper.map(distance_m=2).ground.area_m2 == pytest.approx(18, rel=0.01)
+    assert "--distance" in paper.solve(altitude_m=None).map().notes[0]
+
+
+def test_the_poses_of_another_day_on_the_same_route_are_refused():
+    paper, other_day = PaperFlight(strips(3, 5)), PaperFlight(strips(3, 5), per_m2=10).solve()
+    photos = [
+        replace(a, camera=b.camera) for a, b in zip(paper.photos, other_day.photos, strict=True)
+    ]
+    ground = map_flight(photos, ScaleOptions(), paper).ground
+    assert ground.total is None
+    assert "is of other photos" in ground.why_no_plots(5.0)

@@ -15,14 +15,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.sparse.linalg import splu
 
+from paddycount.mapping.matcher import Pair
 from paddycount.mapping.matching import MOST_TIES, Ties, fit_similarity
-from paddycount.mapping.pose import Plane, Pose, offsets, tilted
+from paddycount.mapping.pose import FALSE_TIE, LEAST_MISFIT, Plane, Pose, misfit_of, offsets, tilted
 
-Pair = tuple[int, int]
 Floats = NDArray[np.float64]
 
 # Standard deviations. Lengths are per metre of the camera's height.
-_LEAST_MISFIT = 0.002
 _RELIEF = 0.04
 _LOG_HEIGHT = 0.15
 _HEADING = math.radians(5)
@@ -32,7 +31,6 @@ _UNKNOWN_ATTITUDE = 10  # times looser, where no tag gives the angle
 _SHARED_SWAY, _SHARED_RELIEF = 4, 8
 # Tolerances start wide and shrink, so that a rough start does not pass for a bad tie.
 _SLACK = (100, 30, 10, 5, 3, 2, 1, 1, 1, 1, 1, 1)
-_FALSE_TIE = 0.025  # a miss across the baseline that no sway explains
 _PAIRS_AT_ONCE = 100
 
 
@@ -55,7 +53,7 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
     state = _chain(prior, deviation, pairs, seen, used)
     chunks = [slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(pairs), _PAIRS_AT_ONCE)]
     misses, joint_blocks = np.empty(used.shape), np.empty((len(pairs), 6, 6))
-    misfit = 2 * _LEAST_MISFIT
+    misfit = 2 * LEAST_MISFIT
     for slack in _SLACK:
         own_blocks, slope = np.zeros((len(state), 6, 6)), np.zeros_like(state)
         for c in chunks:
@@ -67,7 +65,7 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
             np.add.at(slope, pairs[c], slopes.reshape(-1, 2, 6))
             joint_blocks[c] = blocks[:, :6, 6:]
         if slack < 10:  # wind sets how well the ties can fit
-            misfit = float(np.clip(1.48 * np.median(misses[used]), _LEAST_MISFIT, _FALSE_TIE))
+            misfit = misfit_of(float(np.median(misses[used])))
         off = state - prior
         off[:, 3] = np.angle(np.exp(1j * off[:, 3]))
         # A tag can be plain wrong: Huber weights for all, and Cauchy's for the heading.
@@ -82,7 +80,7 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
         Pose(pose.camera, complex(x, y), math.exp(z), turn, complex(*tilt), misfit)
         for pose, (x, y, z, turn, *tilt) in zip(tagged, state.tolist(), strict=True)
     ]
-    return poses, (used & (misses < _FALSE_TIE)).sum(axis=1) / used.sum(axis=1)
+    return poses, (used & (misses < FALSE_TIE)).sum(axis=1) / used.sum(axis=1)
 
 
 def _normal_matrix(own: Floats, joint: Floats, pairs: NDArray[np.int64]) -> sparse.csc_array:

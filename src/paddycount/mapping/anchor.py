@@ -30,9 +30,9 @@ class Anchor:
 
 
 def anchor(
-    fitted: Sequence[Pose], gps: Plane, stated: Sequence[Range], on_panicles: bool
+    fitted: Sequence[Pose], gps: Plane, stated: Sequence[Range], on_panicles: bool, on_ties: bool
 ) -> Anchor:
-    """`fitted` heights are above the panicles if `on_panicles`, or else above the tie points."""
+    """`fitted` heights are above the panicles, or else above the tie points, or else as stated."""
     errors_m = np.array([pose.gps_error_m for pose in fitted])
     heights_m = np.array([pose.height_m for pose in fitted])
     nadirs = np.array([pose.nadir for pose in fitted])
@@ -45,6 +45,8 @@ def anchor(
     gps_error_m = max(float(weights @ errors_m), 2 * scatter_m)
     noise_m = 2 * scatter_m * math.sqrt(weights @ weights)
     baseline_error = math.hypot(GPS_DRIFT * gps_error_m, noise_m) / radius_m
+    if not (on_panicles or on_ties):
+        baseline_error = math.inf  # with no parallax, baselines measure no range
 
     height_m = float(np.median(heights_m))
     by_range = float(np.median([found.metres for found in stated] / heights_m))

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.mapping.pose import Plane, Pose
+from paddycount.mapping.pose import LEAST_MISFIT, Plane, Pose
 
 Grid = NDArray[np.float32]
 
@@ -27,7 +27,7 @@ _SIGNIFICANT = 4  # standard deviations
 
 def wander_m(pose: Pose) -> float:
     """The standard deviation of one panicle's place, as two photos see it."""
-    return math.hypot(_BOX_ERROR_M, max(pose.misfit, 0.002) * pose.height_m)
+    return math.hypot(_BOX_ERROR_M, max(pose.misfit, LEAST_MISFIT) * pose.height_m)
 
 
 class Evidence:
@@ -50,9 +50,9 @@ class Evidence:
 
     def along(self, pose: Pose, seen: Plane, heights_m: Grid) -> Grid:
         """(detections, heights): the excess along the rays of another photo's detections."""
-        depth = np.maximum(self.pose.height_m - heights_m, 0.01)
+        depth = np.maximum(self.pose.elevation_m - heights_m, 0.01)
         base = (pose.nadir - self.pose.nadir) / depth
-        stretch = (pose.height_m - heights_m) / depth
+        stretch = (pose.elevation_m - heights_m) / depth
         rays = seen.astype(np.complex64)[:, None]
         cells = self._cells(base.real + rays.real * stretch, base.imag + rays.imag * stretch)
         return np.asarray(self._excess[cells])
@@ -66,7 +66,7 @@ class Evidence:
 
 
 def panicle_heights(pose: Pose, seen: Plane, neighbours: Sequence[Evidence]) -> Grid | None:
-    """Of a photo's detections, above the plane of its pose. None if the views do not tell."""
+    """Of a photo's detections, on the block's datum. None if the views do not tell."""
     if not len(seen) or not neighbours:
         return None
     heights_m = _sweep(pose)
@@ -96,4 +96,4 @@ def _sweep(pose: Pose) -> Grid:
     farthest = min(1 + _BELOW_M / pose.height_m, 1.3)
     steps = int(0.4 * (1 / nearest - 1 / farthest) * pose.height_m / wander_m(pose))
     depths = 1 / np.linspace(1 / farthest, 1 / nearest, min(max(steps, 8), 96))
-    return np.asarray(pose.height_m * (1 - depths), np.float32)
+    return np.asarray(pose.elevation_m - pose.height_m * depths, np.float32)

@@ -1,7 +1,7 @@
 """Where a photo was taken from. Points on the ground are complex: east + north·i."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 from paddycount.imagery.camera import Camera
 
 Plane = NDArray[np.complex128]
+
+# Per metre of height. Keypoints are whole pixels of a small copy, so no misfit is under the first.
+# No sway explains a miss over the second: such a tie is false.
+LEAST_MISFIT, FALSE_TIE = 0.002, 0.025
+
+
+def misfit_of(median_miss: float) -> float:
+    """A normal error's standard deviation is 1.48 times its median size."""
+    return float(np.clip(1.48 * median_miss, LEAST_MISFIT, FALSE_TIE))
 
 
 def offsets(camera: Camera, points_px: NDArray[Any]) -> Plane:
@@ -34,6 +43,15 @@ class Pose:
     turn: float = 0.0  # corrections to the tags' attitude, in radians
     tilt: complex = 0j
     misfit: float = 0.0  # how far the rays of tie points pass each other, per metre of height: 1 SD
+    plane_m: float = 0.0  # that surface's elevation, on a datum that the block shares
+
+    @property
+    def elevation_m(self) -> float:
+        return self.plane_m + self.height_m
+
+    def above(self, plane_m: float) -> "Pose":
+        """The same camera, over a surface at another elevation."""
+        return replace(self, height_m=self.elevation_m - plane_m, plane_m=plane_m)
 
     @property
     def gps_error_m(self) -> float:
@@ -56,3 +74,6 @@ class Pose:
         top_edge = self.offsets(np.array([(0, 0), (self.camera.size.width, 0)])) @ (-1, 1)
         turns = np.angle((nadirs - self.nadir) / top_edge) / (2 * np.pi)
         return np.asarray(np.round(turns * count).astype(np.int64) % count)
+
+
+Block = dict[int, Pose]  # photos that are tied together, by their index

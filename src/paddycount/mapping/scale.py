@@ -88,10 +88,15 @@ def photo_scale(camera: Camera, options: ScaleOptions, overlap: Range | None = N
 
 
 def coarse_reason(gsd_mm: float) -> str | None:
-    """Why imagery of this resolution gets no count, if it does not. For mosaics too."""
+    """Why imagery of this resolution gets no count, if it does not."""
     if gsd_mm <= COARSEST_GSD_MM * (1 + 1e-6):
         return None
     return f"too coarse: {gsd_mm:.1f} mm/px, and panicles need {COARSEST_GSD_MM:g} mm/px or finer"
+
+
+def coarse_mosaic_reason(gsd_mm: float) -> str | None:
+    reason = coarse_reason(gsd_mm)
+    return reason and f"{reason}; count the photos that it was made from, with --cameras PROJECT"
 
 
 def _range(camera: Camera, options: ScaleOptions, overlap: Range | None) -> Range | None:

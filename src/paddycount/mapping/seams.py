@@ -22,7 +22,7 @@ _SAME_PANICLE = 3.5
 class Counted(NamedTuple):
     points: Plane  # of the panicles that this photo counts
     scores: NDArray[np.float32]
-    layer_m: float | None  # mean height of its panicles above the poses' plane, if measured
+    layer_m: float | None  # mean height of its panicles above its pose's plane, if measured
 
 
 @dataclass
@@ -49,7 +49,7 @@ class _View:
 
         It climbs through the rim, not in a step, so that it also measures the way to a seam.
         """
-        offset = (points - self.pose.nadir) / np.maximum(self.pose.height_m - height_m, 0.01)
+        offset = (points - self.pose.nadir) / np.maximum(self.pose.elevation_m - height_m, 0.01)
         outward = abs(offset) / np.interp(np.angle(offset), self._bearings, self._reach)
         return np.where(outward > 1, np.inf, abs(offset) + 20 * np.maximum(outward - _RIM, 0))
 
@@ -62,13 +62,13 @@ def count_once(
     tree, bordering = KDTree(nadirs), _bordering(nadirs)
     views = [_View(pose) for pose in poses]
 
-    def look(index: int) -> tuple[Plane, NDArray[np.float32]]:
+    def detected(index: int) -> tuple[Plane, NDArray[np.float32]]:
         found = panicles[index]()
         return poses[index].offsets(centres(found.boxes)), found.scores
 
     @lru_cache(maxsize=16)
     def evidence(index: int) -> Evidence:
-        return Evidence(poses[index], look(index)[0])
+        return Evidence(poses[index], detected(index)[0])
 
     sightings: list[_Sightings] = []
     layers: list[float | None] = []
@@ -76,13 +76,13 @@ def count_once(
     for index, pose in enumerate(poses):
         _, nearest = tree.query(nadirs[index], range(1, min(_RIVALS + 1, len(poses)) + 1))
         rivals = sorted({*nearest.tolist(), *bordering[index]} - {index})
-        seen, scores = look(index)
+        seen, scores = detected(index)
         witnesses = [evidence(other) for other in _witnesses(pose, poses, rivals)]
         height_m = panicle_heights(pose, seen, witnesses)
-        layers.append(None if height_m is None else float(height_m.mean()))
+        layers.append(None if height_m is None else float(height_m.mean()) - pose.plane_m)
         usual_m = layers[-1] or usual_m
         if height_m is None:
-            height_m = np.full(len(seen), usual_m, np.float32)
+            height_m = np.full(len(seen), pose.plane_m + usual_m, np.float32)
         sightings.append(_claim(views, index, rivals, seen, height_m, scores))
 
     for index, own in enumerate(sightings):
@@ -116,7 +116,7 @@ def _witnesses(pose: Pose, poses: Sequence[Pose], rivals: list[int]) -> list[int
 
 
 def _place(pose: Pose, seen: Plane, height_m: NDArray[np.float32]) -> Plane:
-    return np.asarray(pose.nadir + (pose.height_m - height_m) * seen)
+    return np.asarray(pose.nadir + (pose.elevation_m - height_m) * seen)
 
 
 def _claim(
