@@ -78,7 +78,7 @@ def test_other_ground_and_blank_frames_match_nothing(simulated):
     features = find_keypoints(photo.open(), photo.camera)
     for other in (pixels[::-1], np.zeros_like(pixels)):  # the same rows, mirrored
         others = find_keypoints(ArrayRaster(np.ascontiguousarray(other)), photo.camera)
-        assert len(find_ties(features, others, photo.camera, photo.camera)) == 0
+        assert len(find_ties(features, others)) == 0
 
 
 def test_real_neighbours_agree_on_the_ground(shared_data):

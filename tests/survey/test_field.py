@@ -104,7 +104,7 @@ def test_a_flight_counts_each_panicle_once_and_matches_each_pair_once(tmp_path, 
     before = tables(out)
 
     (tmp_path / "flight/copy.jpg").write_bytes((tmp_path / "flight/0.jpg").read_bytes())
-    monkeypatch.delattr("paddycount.mapping.register.find_ties")
+    monkeypatch.delattr("paddycount.mapping.matcher.find_ties")
     assert paddycount.count(tmp_path / "flight", out, distance=0.9).total == run.total
     assert tables(out)["counts.csv"].startswith(before["counts.csv"])
 
@@ -113,7 +113,7 @@ def test_another_matcher_reuses_no_ties(tmp_path, out, monkeypatch):
     fly(tmp_path / "flight", range_m=0.9, altitude_m=1.8)
     paddycount.count(tmp_path / "flight", out, distance=0.9)
     find_ties = Mock(return_value=np.empty((0, 4), np.float32))
-    monkeypatch.setattr("paddycount.mapping.register.find_ties", find_ties)
+    monkeypatch.setattr("paddycount.mapping.matcher.find_ties", find_ties)
     monkeypatch.setattr("paddycount.mapping.matching.MATCHER_VERSION", -1)
     assert paddycount.count(tmp_path / "flight", out, distance=0.9).newly_examined == 0
     assert find_ties.called

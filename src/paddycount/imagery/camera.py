@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -76,13 +76,11 @@ class Camera:
         rays = self.rays(points_px)
         return rays[:, :2] / rays[:, 2:]
 
-    def border_px(self) -> Points:
-        """The frame's edge from the top left corner, clockwise; dense if distortion bends it."""
+    @cached_property
+    def border_offsets(self) -> Points:
+        """The `offsets` of the frame's edge from the top left corner, clockwise. Dense if it is bent."""
         steps = 16 if self.lens and self.lens.distortion else 1
-        along = np.arange(4 * steps) / steps
-        x = np.interp(along, range(5), [0, 1, 1, 0, 0])
-        y = np.interp(along, range(5), [0, 0, 1, 1, 0])
-        return np.column_stack([x * self.size.width, y * self.size.height])
+        return self.offsets(_unit_border(steps) * self.size)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"taken_at": self.taken_at and self.taken_at.isoformat()}
@@ -101,6 +99,8 @@ class Camera:
         return Camera(**with_tuples(stored) | nested)
 
     def _stored(self, upright_px: Points) -> Points:
+        if self.orientation == 1:
+            return upright_px
         x, y = upright_px[:, 0], upright_px[:, 1]
         if self.orientation in (2, 3, 6, 7):
             x = self.size.width - x
@@ -111,6 +111,13 @@ class Camera:
     @cached_property
     def _axes(self) -> Axes:
         return Attitude(self.yaw_deg, self.pitch_deg, self.roll_deg).axes()
+
+
+@cache
+def _unit_border(steps: int) -> Points:
+    along = np.arange(4 * steps) / steps
+    corners = (0, 1, 1, 0, 0), (0, 0, 1, 1, 0)
+    return np.column_stack([np.interp(along, range(5), values) for values in corners])
 
 
 def camera_from_tags(tags: Tags) -> Camera:

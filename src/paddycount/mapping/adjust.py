@@ -21,16 +21,27 @@ from paddycount.mapping.pose import FALSE_TIE, LEAST_MISFIT, Plane, Pose, misfit
 
 Floats = NDArray[np.float64]
 
-# Standard deviations. Lengths are per metre of the camera's height.
-_RELIEF = 0.04
-_LOG_HEIGHT = 0.15
-_HEADING = math.radians(5)
-_TILT = math.radians(1)
-_UNKNOWN_ATTITUDE = 10  # times looser, where no tag gives the angle
+# Assumed standard deviations. They only weigh ties against tags, so a factor of two matters little.
+_RELIEF = 0.04  # of ties about their plane, per metre of height: 8 cm of canopy seen from 2 m
+_LOG_HEIGHT = 0.15  # a range from the altitude is off by 0.3 m in 2
+_HEADING = math.radians(5)  # a drone's compass
+_TILT = math.radians(1)  # a gimbal's levelling
+_UNKNOWN_ATTITUDE = 10  # times looser, where no tag gives the angle; squared for the heading
+_BOUND = 2  # standard deviations in a stated error, such as a position's
+_OUTLIER = 3  # standard deviations beyond which a tag or a tie starts to lose its weight
 # A pair's ties sway together, and stand high or low together: this many count as one.
 _SHARED_SWAY, _SHARED_RELIEF = 4, 8
-# Tolerances start wide and shrink, so that a rough start does not pass for a bad tie.
+# Along the baseline, a tie loses half its weight at this many standard deviations of relief, so
+# that the plane follows the densest layer and not the soil or stray leaves.
+_OFF_PLANE = 0.5
+# One step of Gauss-Newton for each. Tolerances start this many times too wide and shrink, so that a
+# rough start does not pass for a bad tie.
 _SLACK = (100, 30, 10, 5, 3, 2, 1, 1, 1, 1, 1, 1)
+_SETTLED_SLACK = 10  # below it, the misses show the wind and no longer the start
+_LARGEST_STEP = 0.2  # in radians and log of height: beyond it the linear model does not hold
+_CONVERGED = 0.002  # a step this small, per metre of height, is under the ties' own noise
+_HIGHEST_RISE = 0.5  # a tie's height over the plane, as a share of the camera's
+_NO_BASELINE = 0.03  # per metre of height: from a hover, parallax says nothing of height
 _PAIRS_AT_ONCE = 100
 
 
@@ -64,18 +75,21 @@ def adjust(tagged: Sequence[Pose], links: Mapping[Pair, Ties]) -> tuple[list[Pos
             np.add.at(own_blocks, pairs[c, 1], blocks[:, 6:, 6:])
             np.add.at(slope, pairs[c], slopes.reshape(-1, 2, 6))
             joint_blocks[c] = blocks[:, :6, 6:]
-        if slack < 10:  # wind sets how well the ties can fit
+        if slack < _SETTLED_SLACK:
             misfit = misfit_of(float(np.median(misses[used])))
         off = state - prior
         off[:, 3] = np.angle(np.exp(1j * off[:, 3]))
         # A tag can be plain wrong: Huber weights for all, and Cauchy's for the heading.
-        excess = np.maximum(abs(off) / deviation / 3, 1)
+        excess = np.maximum(abs(off) / deviation / _OUTLIER, 1)
         excess[:, 3] **= 2
         weight = 1 / (deviation**2 * excess)
         own_blocks += weight[..., None] * np.eye(6)
         step = _solve(_normal_matrix(own_blocks, joint_blocks, pairs), slope + weight * off)
-        step[:, 2:] = step[:, 2:].clip(-0.2, 0.2)
+        step[:, 2:] = step[:, 2:].clip(-_LARGEST_STEP, _LARGEST_STEP)
         state -= step
+        step[:, :2] /= np.exp(state[:, 2:3])
+        if slack == 1 and abs(step).max() < _CONVERGED:
+            break
     poses = [
         Pose(pose.camera, complex(x, y), math.exp(z), turn, complex(*tilt), misfit)
         for pose, (x, y, z, turn, *tilt) in zip(tagged, state.tolist(), strict=True)
@@ -101,7 +115,7 @@ def _solve(normal: sparse.csc_array, slope: Floats) -> Floats:
 
 def _deviations(pose: Pose) -> tuple[float, ...]:
     camera = pose.camera
-    gps_m = pose.gps_error_m / 2
+    gps_m = pose.gps_error_m / _BOUND
     heading = _HEADING * (_UNKNOWN_ATTITUDE**2 if camera.yaw_deg is None else 1)
     tilt = _TILT * (_UNKNOWN_ATTITUDE if camera.pitch_deg is None else 1)
     return gps_m, gps_m, _LOG_HEIGHT, heading, tilt, tilt
@@ -131,7 +145,8 @@ def _chain(
     # The likeliest bearing. No mean will do: editors turn photos half round and keep the tags.
     bearings = np.exp(1j * np.radians(np.arange(360)))
     off_compass = np.angle(bearings[:, None] * turn) / deviation[:, 3]
-    by_compass = -4.5 * np.log1p((off_compass / 3) ** 2).sum(axis=1)
+    # Cauchy's log-likelihood, scaled to be a normal one's for small errors.
+    by_compass = -(_OUTLIER**2) / 2 * np.log1p((off_compass / _OUTLIER) ** 2).sum(axis=1)
     north = bearings[((by_gps * bearings.conj()).real + by_compass).argmax()]
     nadir = gps.mean() + north * nadir
     return np.column_stack(
@@ -156,35 +171,33 @@ def _normal_equations(
     baseline = (sign * offset).sum(axis=1, keepdims=True) - miss
     along = np.exp(-1j * np.angle(baseline))  # turns the baseline onto the real axis
 
-    swing = spin / (1 - (seen * tilt.conj()).real)
-    d_offset = np.stack(
-        [1j * offset, swing * (1 + level * seen.real), swing * (1j + level * seen.imag)], axis=-1
-    )
-    d_place = np.stack(
-        np.broadcast_arrays(1 / unit_m, 1j / unit_m, height * offset - sign * miss / 2), axis=-1
-    )
-    jacobian = (sign * along)[..., None] * np.concatenate(
-        [d_place, height[..., None] * d_offset], -1
-    )
+    # Derivatives by each photo's six unknowns: (pairs, 2, 6, ties).
+    swing, signed = spin / (1 - (seen * tilt.conj()).real), sign * along
+    d_offset = [1j * offset, swing * (1 + level * seen.real), swing * (1j + level * seen.imag)]
+    d_ray = signed[:, :, None] * np.stack(d_offset, axis=2)
+    d_miss = np.empty((len(seen), 2, 6, MOST_TIES), complex)
+    d_miss[:, :, 0] = signed / unit_m
+    d_miss[:, :, 1] = 1j * d_miss[:, :, 0]
+    d_miss[:, :, 2] = signed * height * offset - along * miss / 2
+    d_miss[:, :, 3:] = height[..., None] * d_ray
     miss = miss * along
     # The unknowns also turn the baseline itself, which matters for points far from the plane.
-    d_baseline = -jacobian
-    d_baseline[..., 3:] += (sign * along)[..., None] * d_offset
-    rise = (miss.real * abs(baseline) / (abs(baseline) ** 2 + 0.001)).clip(-0.5, 0.5)
-    jacobian -= 1j * rise[..., None] * d_baseline.imag
+    rise = miss.real * abs(baseline) / (abs(baseline) ** 2 + _NO_BASELINE**2)
+    rise = rise.clip(-_HIGHEST_RISE, _HIGHEST_RISE)[:, :, None]
+    d_across = (1 + rise) * d_miss.imag
+    d_across[:, :, 3:] -= rise * d_ray.imag
 
     # Cauchy weights. A tie that misses across the baseline is wrong, so it has no say along it.
     miss = miss[:, 0]
-    trust = used / (1 + (miss.imag / (3 * misfit * slack)) ** 2)
+    trust = used / (1 + (miss.imag / (_OUTLIER * misfit * slack)) ** 2)
     relief = misfit**2 + (_RELIEF * abs(baseline[:, 0])) ** 2
     weight = np.hstack(
         [
-            trust / _SHARED_RELIEF / (relief + (2 * miss.real / slack) ** 2),
+            trust / _SHARED_RELIEF / (relief + (miss.real / (_OFF_PLANE * slack)) ** 2),
             trust / _SHARED_SWAY / misfit**2,
         ]
     )
-    jacobian = jacobian.transpose(0, 1, 3, 2).reshape(len(seen), 12, -1)
-    rows = np.concatenate([jacobian.real, jacobian.imag], axis=2)  # (pairs, 12, 2 × ties)
+    rows = np.concatenate([d_miss.real, d_across], axis=3).reshape(len(seen), 12, -1)
     weighted = rows * weight[:, None]
     slopes = weighted @ np.hstack([miss.real, miss.imag])[..., None]
     return weighted @ rows.transpose(0, 2, 1), slopes[..., 0], abs(miss.imag)

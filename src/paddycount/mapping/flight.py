@@ -166,7 +166,7 @@ def _ground(
     crs: CRS, pieces: list[_Piece], placed: Sequence[FlightPhoto], photos: Sequence[FlightPhoto]
 ) -> tuple[Ground, list[str]]:
     footprints = {
-        index: shapely.Polygon(columns(pose.project(pose.camera.border_px())))
+        index: shapely.Polygon(columns(pose.nadir + pose.height_m * pose.border))
         for piece in pieces
         for index, pose in piece.poses.items()
     }

@@ -36,33 +36,33 @@ class Evidence:
     def __init__(self, pose: Pose, seen: Plane) -> None:
         self.pose = pose
         self._cell = wander_m(pose) / pose.height_m / 1.5
-        border = pose.offsets(pose.camera.border_px())
+        border = pose.border
         self._corner = complex(border.real.min(), border.imag.min()) - 2 * self._cell * (1 + 1j)
         outline = (border - self._corner) / self._cell
         inside = np.zeros((int(outline.imag.max()) + 3, int(outline.real.max()) + 3), np.float32)
         cv2.fillPoly(inside, [np.column_stack([outline.real, outline.imag]).astype(np.int32)], (1,))
         hits = np.zeros_like(inside)
         self._shape = hits.shape
-        np.add.at(hits, self._cells(seen.real, seen.imag), 1)
+        np.add.at(hits.ravel(), self._cells(seen.real, seen.imag), 1)
         patch = (2 * int(_PATCH_M / pose.height_m / self._cell) + 9,) * 2
         chance = (cv2.blur(hits, patch) + 1e-3) / (cv2.blur(inside, patch) + 1e-3)
-        self._excess = inside * (cv2.GaussianBlur(hits, (0, 0), 1.5) / chance - 1)
+        self._excess = inside * (cv2.GaussianBlur(hits, (9, 9), 1.5) / chance - 1)
 
     def along(self, pose: Pose, seen: Plane, heights_m: Grid) -> Grid:
         """(detections, heights): the excess along the rays of another photo's detections."""
         depth = np.maximum(self.pose.elevation_m - heights_m, 0.01)
-        base = (pose.nadir - self.pose.nadir) / depth
+        base = ((pose.nadir - self.pose.nadir) / depth).astype(np.complex64)
         stretch = (pose.elevation_m - heights_m) / depth
-        rays = seen.astype(np.complex64)[:, None]
-        cells = self._cells(base.real + rays.real * stretch, base.imag + rays.imag * stretch)
-        return np.asarray(self._excess[cells])
+        east, north = (
+            np.outer(part.astype(np.float32), stretch) for part in (seen.real, seen.imag)
+        )
+        return np.asarray(self._excess.take(self._cells(east + base.real, north + base.imag)))
 
-    def _cells(
-        self, east: NDArray[np.floating], north: NDArray[np.floating]
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def _cells(self, east: NDArray[np.floating], north: NDArray[np.floating]) -> NDArray[np.int32]:
+        """As flat indices."""
         rows = ((north - self._corner.imag) / self._cell).clip(0, self._shape[0] - 1)
         columns = ((east - self._corner.real) / self._cell).clip(0, self._shape[1] - 1)
-        return rows.astype(np.intp), columns.astype(np.intp)
+        return np.asarray(rows.astype(np.int32) * self._shape[1] + columns.astype(np.int32))
 
 
 def panicle_heights(pose: Pose, seen: Plane, neighbours: Sequence[Evidence]) -> Grid | None:
@@ -81,7 +81,8 @@ def panicle_heights(pose: Pose, seen: Plane, neighbours: Sequence[Evidence]) -> 
     place = seen * pose.height_m / max(_PATCH_M, 4 * wander_m(pose))
     row, column = ((part - part.min()).astype(int) for part in (place.imag, place.real))
     patches = np.zeros((row.max() + 1, column.max() + 1, len(heights_m)), np.float32)
-    np.add.at(patches, (row, column), votes)
+    first = (row * patches.shape[1] + column) * len(heights_m)  # flat indices add far faster
+    np.add.at(patches.ravel(), (first[:, None] + np.arange(len(heights_m))).ravel(), votes.ravel())
     patches = cv2.GaussianBlur(patches, (3, 3), 0).reshape(patches.shape)
     nearby = patches[row, column] + _OVERALL_SHARE * overall
     best = nearby.max(axis=1, keepdims=True)

@@ -13,7 +13,14 @@ from threadpoolctl import threadpool_limits
 from paddycount.errors import InputError
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Raster
-from paddycount.mapping.matching import NO_KEYPOINTS, Keypoints, Ties, find_keypoints, find_ties
+from paddycount.mapping.matching import (
+    KEYPOINT,
+    NO_KEYPOINTS,
+    Keypoints,
+    Ties,
+    find_keypoints,
+    find_ties,
+)
 
 Map = Callable[..., Iterable[Any]]
 Pair = tuple[int, int]  # photos by their index, the lower first
@@ -70,13 +77,11 @@ class Matcher:
             keypoints = find_keypoints(photo.open(), photo.camera)
         except InputError:  # damage shows only now in a photo that was too coarse to count
             keypoints = NO_KEYPOINTS
-        np.savez(self._folder / f"{index}.npz", *keypoints)
+        (self._folder / str(index)).write_bytes(keypoints.tobytes())
         return index
 
     def _load(self, index: int) -> Keypoints:
-        with np.load(self._folder / f"{index}.npz") as arrays:
-            return Keypoints(*arrays.values())
+        return np.frombuffer((self._folder / str(index)).read_bytes(), KEYPOINT)
 
     def _match(self, pair: Pair) -> Ties:
-        a, b = (self._photos[index].camera for index in pair)
-        return find_ties(self._keypoints(pair[0]), self._keypoints(pair[1]), a, b)
+        return find_ties(*map(self._keypoints, pair))

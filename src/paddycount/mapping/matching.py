@@ -5,7 +5,7 @@ change. Broad patches, laid north-up by the tags, find several times as many tru
 tenth of the work.
 """
 
-from typing import NamedTuple
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,24 +17,44 @@ from paddycount.mapping.pose import Plane, columns, offsets
 
 Ties = NDArray[np.float32]  # (n, 4): x, y in one photo and x, y in the other; n = 0 if no match
 
-MATCHER_VERSION = 1  # raise it with any change to the ties found: runs store them
+Indices = NDArray[np.intp]
+_NONE: Indices = np.empty(0, np.intp)
+
+MATCHER_VERSION = 2  # raise it with any change to the ties found: runs store them
 MOST_TIES = 32
 _SMALL_SIDE_PX = 320
-_FEATURES = 1000
-_PATCH_STEPS = np.arange(-12, 13, 2)  # in pixels of the small copy
-_FEWEST_AGREEING = 20
+_KEYPOINTS = 1000
+# In pixels of the small copy. A patch samples the detail between two blurs, no finer than its steps.
+_PATCH_STEPS = np.linspace(-18, 18, 9)
+_FINE_BLUR, _COARSE_BLUR = 2.1, 5
+_EAST, _NORTH = (steps.ravel() for steps in np.meshgrid(_PATCH_STEPS, _PATCH_STEPS))
+_PATCH_GRID = np.array([_EAST, _NORTH, np.ones_like(_EAST)], np.float32)
+_PATCH_FADE = np.exp(-(_EAST**2 + _NORTH**2) / (2 * _PATCH_STEPS[-1] ** 2)).astype(np.float32)
+_PATCH_NORM = 250  # at this length, a patch's values fill a byte and seldom overflow it
+# Comparing patches is most of the work, so one photo's are tried in stages, the strongest first.
+_STAGES = (200, 450, _KEYPOINTS)
+_PLENTY_AGREEING = 40  # to stop at an early stage
+_HOPELESS_SHARE = 0.012  # of the keypoints tried: with fewer agreeing, no later stage has enough
+# Neighbouring patches overlap, so one chance likeness makes a cluster agree: up to 28 matches in
+# 900 pairs of simulated photos of different fields.
+_FEWEST_AGREEING = 32
 _LEAST_AGREEING = 0.08  # share of the matches that start in the overlap
+_MOST_TWIST = 0.4  # the photos differ by at most this in scale, or in radians of heading
+_MOST_RELIEF = 0.15  # of the range: how far above or below the main layer a tie may stand
 # Tolerances, in metres on the ground per metre of height.
 _SAME_LAYER = 0.03
 _ACROSS_BASELINE = 0.02
 
-
-class Keypoints(NamedTuple):
-    points_px: NDArray[np.float32]  # (n, 2) in the upright, full-size photo
-    patches: NDArray[np.int8]  # (n, side, side), north-up going by the tags
-
-
-NO_KEYPOINTS = Keypoints(np.empty((0, 2), np.float32), np.empty((0, 1, 1), np.int8))
+KEYPOINT = np.dtype(
+    [
+        ("px", np.float32, 2),  # in the upright, full-size photo
+        ("offset", np.complex128),  # see `pose.offsets`
+        ("patch", np.int8, (len(_PATCH_STEPS),) * 2),  # north-up going by the tags
+    ],
+    align=True,
+)
+Keypoints = NDArray[np.void]  # of KEYPOINT, the strongest first
+NO_KEYPOINTS: Keypoints = np.empty(0, KEYPOINT)
 
 
 def find_keypoints(raster: Raster, camera: Camera) -> Keypoints:
@@ -44,88 +64,113 @@ def find_keypoints(raster: Raster, camera: Camera) -> Keypoints:
     if small is None:
         return NO_KEYPOINTS
     red = small.pixels[..., 0].astype(np.float32)  # panicles stand out most from leaves in red
-    smooth = cv2.GaussianBlur(red, (0, 0), 1)
-    corners = cv2.goodFeaturesToTrack(smooth, _FEATURES, 0.002, 3)
+    corners = cv2.goodFeaturesToTrack(_blurred(red, 1), _KEYPOINTS, 0.002, 3)
     if corners is None:
         return NO_KEYPOINTS
-    corners = corners.reshape(-1, 2)
-    points_px = (corners + 0.5) * raster.size / size
+    x, y = corners.reshape(-1, 2).T
+    keypoints = np.empty(len(x), KEYPOINT)
+    keypoints["px"] = points_px = (corners.reshape(-1, 2) + 0.5) * raster.size / size
+    keypoints["offset"] = here = offsets(camera, points_px)
 
     # The steps in pixels that go east and north from each point undo heading and distortion.
-    here = offsets(camera, points_px)
-    right, down = (offsets(camera, points_px + step) - here for step in np.eye(2))
     assert camera.lens is not None
-    steps = np.linalg.pinv(np.stack([columns(right), columns(down)], axis=2) * camera.lens.focal_px)
-    east, north = np.meshgrid(_PATCH_STEPS, _PATCH_STEPS)
-    where = (corners[..., None] + steps @ [east.ravel(), north.ravel()]).astype(np.float32)
-    detail = smooth - cv2.GaussianBlur(red, (0, 0), 4)
-    patches = cv2.remap(detail, where[:, 0], where[:, 1], cv2.INTER_LINEAR).reshape(-1, *east.shape)
-    patches = patches * np.exp(-(east**2 + north**2) / _PATCH_STEPS[-1] ** 2)
-    patches *= 127 / np.maximum(abs(patches).max(axis=(1, 2), keepdims=True), 1e-3)
-    return Keypoints(points_px.astype(np.float32), patches.astype(np.int8))
+    beside = offsets(camera, np.vstack([points_px + step for step in np.eye(2)])).reshape(2, -1)
+    right, down = (beside - here) * camera.lens.focal_px
+    area = (right.conj() * down).imag
+    area[area == 0] = np.inf  # past where the lens model folds back
+    to_x = np.column_stack([down.imag / area, -down.real / area, x]).astype(np.float32)
+    to_y = np.column_stack([-right.imag / area, right.real / area, y]).astype(np.float32)
+    detail = _blurred(red, _FINE_BLUR) - _blurred(red, _COARSE_BLUR)
+    patches = np.asarray(
+        cv2.remap(detail, to_x @ _PATCH_GRID, to_y @ _PATCH_GRID, cv2.INTER_LINEAR)
+    )
+    patches *= _PATCH_FADE
+    patches *= _PATCH_NORM / np.sqrt(np.einsum("ij,ij->i", patches, patches) + 1e-6)[:, None]
+    keypoints["patch"] = patches.clip(-127, 127, out=patches).reshape(keypoints["patch"].shape)
+    return keypoints
 
 
-def find_ties(a: Keypoints, b: Keypoints, camera_a: Camera, camera_b: Camera) -> Ties:
+def find_ties(a: Keypoints, b: Keypoints) -> Ties:
     """A spread of matches that two downward views of one scene can explain; or none."""
-    if min(len(a.patches), len(b.patches)) >= _FEWEST_AGREEING:
-        in_a, in_b = offsets(camera_a, a.points_px), offsets(camera_b, b.points_px)
-        wanted = _unit(a.patches)
+    if min(len(a), len(b)) >= _FEWEST_AGREEING:
         # Editors turn photos and keep their heading tags, and some cameras write none.
         for quarters in (0, 2, 1, 3):
-            likeness = wanted @ _unit(np.rot90(b.patches, quarters, axes=(2, 1))).T
-            best = likeness.argmax(axis=1)
-            at_a = np.flatnonzero(
-                likeness[np.arange(len(best)), best] >= likeness.max(axis=0)[best]
-            )
-            at_b = best[at_a]
-            agreed = _agreeing(in_a[at_a], in_b[at_b] * 1j**quarters)
-            if len(agreed):
-                agreed = agreed[_spread(in_a[at_a[agreed]], MOST_TIES)]
-                return np.hstack([a.points_px[at_a[agreed]], b.points_px[at_b[agreed]]])
+            at_a, at_b = _true_matches(a, b, quarters)
+            if len(at_a):
+                chosen = _spread(a["offset"][at_a], MOST_TIES)
+                return np.hstack([a["px"][at_a[chosen]], b["px"][at_b[chosen]]])
     return np.empty((0, 4), np.float32)
+
+
+def _true_matches(a: Keypoints, b: Keypoints, quarters: int) -> tuple[Indices, Indices]:
+    """With the second photo turned by so many quarters."""
+    known = b["patch"].reshape(len(b), -1).astype(np.float32)
+    best, likeness = np.empty(0, np.intp), np.empty(0, np.float32)
+    highest = np.zeros(len(b), np.float32)
+    for start, stop in pairwise((0, *_STAGES)):
+        wanted = np.rot90(a["patch"][start:stop], quarters, axes=(1, 2))
+        table = wanted.reshape(len(wanted), -1).astype(np.float32) @ known.T
+        best = np.append(best, table.argmax(axis=1))
+        likeness = np.append(likeness, table[np.arange(len(table)), best[start:]])
+        np.maximum(highest, table.max(axis=0), out=highest)
+        at_a = np.flatnonzero(likeness >= highest[best])  # each is the other's best
+        on_layer, agreed = _agreeing(a["offset"][at_a], b["offset"][best[at_a]] * 1j**quarters)
+        is_last = stop >= len(a)
+        if len(agreed) and (is_last or on_layer >= _PLENTY_AGREEING):
+            return at_a[agreed], best[at_a[agreed]]
+        if is_last or on_layer < _HOPELESS_SHARE * stop:
+            break
+    return _NONE, _NONE
 
 
 def fit_similarity(in_a: Plane, in_b: Plane) -> tuple[complex, complex] | None:
     """The turn and shift with `in_a = turn * in_b + shift` that most points agree on."""
     matrix, _ = cv2.estimateAffinePartial2D(
-        columns(in_b), columns(in_a), ransacReprojThreshold=_SAME_LAYER, maxIters=1000
+        columns(in_b), columns(in_a), ransacReprojThreshold=_SAME_LAYER, maxIters=500, refineIters=1
     )
     return None if matrix is None else (complex(*matrix[:, 0]), complex(*matrix[:, 2]))
 
 
-def _agreeing(in_a: Plane, in_b: Plane) -> NDArray[np.intp]:
-    """Which matches are true, if too many agree for chance, or for rows that merely look alike."""
-    none = np.empty(0, np.intp)
+def _agreeing(in_a: Plane, in_b: Plane) -> tuple[int, Indices]:
+    """How many matches agree on one layer, and which matches are true.
+
+    None are, unless too many agree for chance, or for rows that merely look alike.
+    """
     fit = fit_similarity(in_a, in_b) if len(in_a) >= _FEWEST_AGREEING else None
-    if fit is None or not abs(fit[0] - 1) < 0.4:
-        return none
+    if fit is None or not abs(fit[0] - 1) < _MOST_TWIST:
+        return 0, _NONE
     turn, shift = fit
     moved = turn * in_b + shift
     miss = moved - in_a
     on_layer = abs(miss) < _SAME_LAYER
-    shared_area, _ = cv2.intersectConvexConvex(_hull(in_a), _hull(moved))
-    in_overlap = len(in_a) * shared_area / max(cv2.contourArea(_hull(in_a)), 1e-9)
-    if np.count_nonzero(on_layer) < max(_FEWEST_AGREEING, _LEAST_AGREEING * in_overlap):
-        return none
+    count = int(on_layer.sum())
+    if count < _FEWEST_AGREEING or (
+        count < _LEAST_AGREEING * len(in_a) and count < _LEAST_AGREEING * _in_overlap(in_a, moved)
+    ):
+        return count, _NONE
     # What stands above or below that layer is displaced, but only along the baseline.
     baseline = miss * np.exp(-1j * np.angle(shift))
-    parallax = (abs(baseline.imag) < _ACROSS_BASELINE) & (abs(baseline.real) < 0.15 * abs(shift))
-    return np.flatnonzero(on_layer | parallax)
+    parallax = (abs(baseline.imag) < _ACROSS_BASELINE) & (
+        abs(baseline.real) < _MOST_RELIEF * abs(shift)
+    )
+    return count, np.flatnonzero(on_layer | parallax)
 
 
-def _hull(points: Plane) -> cv2.typing.MatLike:
-    return cv2.convexHull(columns(points).astype(np.float32))
+def _blurred(image: cv2.typing.MatLike, sigma: float) -> NDArray[np.float32]:
+    side = 2 * round(2.5 * sigma) + 1
+    return np.asarray(cv2.GaussianBlur(image, (side, side), sigma), np.float32)
 
 
-def _unit(patches: NDArray[np.int8]) -> NDArray[np.float32]:
-    rows = patches.reshape(len(patches), -1).astype(np.float32)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
+def _in_overlap(in_a: Plane, moved: Plane) -> float:
+    """About how many of the first points lie among the second."""
+    own, other = (cv2.convexHull(columns(points).astype(np.float32)) for points in (in_a, moved))
+    return len(in_a) * cv2.intersectConvexConvex(own, other)[0] / max(cv2.contourArea(own), 1e-9)
 
 
 def _spread(points: Plane, count: int) -> list[int]:
     """Indices of up to `count` points, each the farthest from those before it."""
     chosen, distance = [0], abs(points - points[0])
-    while len(chosen) < min(count, len(points)):
-        chosen.append(int(distance.argmax()))
-        distance = np.minimum(distance, abs(points - points[chosen[-1]]))
+    for _ in range(min(count, len(points)) - 1):
+        chosen.append(farthest := int(distance.argmax()))
+        np.minimum(distance, abs(points - points[farthest]), out=distance)
     return chosen

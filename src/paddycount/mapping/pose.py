@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def misfit_of(median_miss: float) -> float:
 
 def offsets(camera: Camera, points_px: NDArray[Any]) -> Plane:
     """What the pixels see per metre of height, going by the tags' attitude alone."""
-    return np.asarray(camera.offsets(points_px) @ (1, 1j))
+    return np.ascontiguousarray(camera.offsets(points_px)).view(np.complex128)[:, 0]
 
 
 def tilted(offset: Plane, tilt: Plane | complex) -> Plane:
@@ -32,7 +33,7 @@ def tilted(offset: Plane, tilt: Plane | complex) -> Plane:
 
 
 def columns(points: Plane) -> NDArray[np.float64]:
-    return np.stack([points.real, points.imag], axis=-1)
+    return np.ascontiguousarray(points, np.complex128)[..., None].view(np.float64)
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,26 @@ class Pose:
         return self.camera.position.error_m
 
     def offsets(self, points_px: NDArray[Any]) -> Plane:
-        turn = complex(math.cos(self.turn), math.sin(self.turn))
-        return turn * tilted(offsets(self.camera, points_px), self.tilt)
+        return self._corrected(offsets(self.camera, points_px))
+
+    @cached_property
+    def border(self) -> Plane:
+        """The offsets of the frame's edge, from its top left corner clockwise."""
+        return self._corrected(self.camera.border_offsets @ (1, 1j))
+
+    def _corrected(self, as_tagged: Plane) -> Plane:
+        return complex(math.cos(self.turn), math.sin(self.turn)) * tilted(as_tagged, self.tilt)
 
     def project(self, points_px: NDArray[Any]) -> Plane:
         return self.nadir + self.height_m * self.offsets(points_px)
 
     def reach_m(self) -> float:
         """From the nadir to the footprint's farthest corner."""
-        return self.height_m * float(abs(self.offsets(self.camera.border_px())).max())
+        return self.height_m * float(abs(self.border).max())
 
     def sectors(self, nadirs: Plane, count: int) -> NDArray[np.int64]:
         """In which of `count` sectors each place lies, anticlockwise from the frame's right."""
-        top_edge = self.offsets(np.array([(0, 0), (self.camera.size.width, 0)])) @ (-1, 1)
+        top_edge = self.border[len(self.border) // 4] - self.border[0]
         turns = np.angle((nadirs - self.nadir) / top_edge) / (2 * np.pi)
         return np.asarray(np.round(turns * count).astype(np.int64) % count)
 

@@ -146,7 +146,7 @@ def _measure(camera: Camera, options: ScaleOptions, found: Range | None) -> Scal
         cause = "gives no altitude" if camera.altitude_m is None else "is not above the canopy"
         return Scale(no_area=f"No density: its height tag {cause}. Supply --distance or --gsd.")
 
-    east, north = camera.offsets(camera.border_px()).T * found.metres
+    east, north = camera.border_offsets.T * found.metres
     area_m2 = abs(float(east @ np.roll(north, 1) - north @ np.roll(east, 1))) / 2
     low_m2, high_m2 = area_bounds(area_m2, math.hypot(found.error, camera.lens.distortion_error))
     if found.source == "altitude" and high_m2 > area_m2 * (1 + WIDEST_BOUNDS):

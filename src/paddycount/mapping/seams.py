@@ -14,6 +14,7 @@ from paddycount.mapping.heights import Evidence, panicle_heights, wander_m
 from paddycount.mapping.pose import Plane, Pose, columns
 
 _RIVALS = 8  # nearest photos that may claim its panicles, besides those that border on it
+_BEARINGS = np.linspace(-np.pi, np.pi, 257)
 _RIM = 0.95  # share of the way to a frame's edge beyond which panicles are often cut
 _SEAM_WIDTH = 6  # in standard deviations of a panicle's place, as is the next
 _SAME_PANICLE = 3.5
@@ -39,10 +40,9 @@ class _Sightings:
 class _View:
     def __init__(self, pose: Pose) -> None:
         self.pose = pose
-        border = pose.offsets(pose.camera.border_px())
+        border = pose.border
         edge = np.linspace(border, np.roll(border, -1), 128 // len(border), endpoint=False).ravel()
-        self._bearings = np.linspace(-np.pi, np.pi, 257)
-        self._reach = np.interp(self._bearings, np.angle(edge), abs(edge), period=2 * np.pi)
+        self._reach = np.interp(_BEARINGS, np.angle(edge), abs(edge), period=2 * np.pi)
 
     def slant(self, points: Plane, height_m: NDArray[np.float32]) -> NDArray[np.float64]:
         """The tangent of the view's angle from straight down; more at the rim, and inf outside.
@@ -50,8 +50,9 @@ class _View:
         It climbs through the rim, not in a step, so that it also measures the way to a seam.
         """
         offset = (points - self.pose.nadir) / np.maximum(self.pose.elevation_m - height_m, 0.01)
-        outward = abs(offset) / np.interp(np.angle(offset), self._bearings, self._reach)
-        return np.where(outward > 1, np.inf, abs(offset) + 20 * np.maximum(outward - _RIM, 0))
+        slant = abs(offset)
+        outward = slant / np.interp(np.angle(offset), _BEARINGS, self._reach)
+        return np.where(outward > 1, np.inf, slant + np.maximum(outward - _RIM, 0) / (1 - _RIM))
 
 
 def count_once(
