@@ -94,7 +94,7 @@ def test_real_neighbours_agree_on_the_ground(shared_data):
         )
         for path in paths
     }
-    misses_m = []
+    misses_m, across_m = [], []
     for a, b in combinations(features, 2):
         if abs(flight.poses[a].nadir - flight.poses[b].nadir) > 30:
             continue
@@ -104,13 +104,16 @@ def test_real_neighbours_agree_on_the_ground(shared_data):
         in_b = 2 * np.array([features[b][0][match.trainIdx].pt for match in good]) + 1
         level = cv2.findHomography(in_a, in_b, cv2.RANSAC, 6)[1].ravel() > 0
         if level.sum() >= 15:
-            misses = abs(
-                flight.poses[a].project(in_a[level]) - flight.poses[b].project(in_b[level])
-            )
-            assert np.median(misses) < 0.5
-            misses_m.append(misses)
+            first, second = flight.poses[a], flight.poses[b]
+            misses = first.project(in_a[level]) - second.project(in_b[level])
+            assert np.median(abs(misses)) < 0.5
+            misses_m.append(abs(misses))
+            # Along the baseline, a miss is mostly the ground's relief. Across it, it is the fit's.
+            across_m.extend(abs((misses * np.exp(-1j * np.angle(first.nadir - second.nadir))).imag))
     every = np.concatenate(misses_m)
     print(len(misses_m), "pairs;", len(every), "matches;", np.percentile(every, [50, 90, 95]), "m")
     print("worst pair's median:", max(map(np.median, misses_m)), "m")
+    print("across the baseline:", np.percentile(across_m, [50, 90]), "m")
     assert len(misses_m) >= 10
-    assert np.percentile(every, 90) < 0.5
+    assert np.median(every) < 0.2
+    assert np.percentile(across_m, 90) < 0.1

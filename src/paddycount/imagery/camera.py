@@ -78,7 +78,7 @@ class Camera:
 
     @cached_property
     def border_offsets(self) -> Points:
-        """The `offsets` of the frame's edge from the top left corner, clockwise. Dense if it is bent."""
+        """The `offsets` of the frame's edge, clockwise from the top left. Dense if it is bent."""
         steps = 16 if self.lens and self.lens.distortion else 1
         return self.offsets(_unit_border(steps) * self.size)
 

@@ -24,8 +24,9 @@ MATCHER_VERSION = 2  # raise it with any change to the ties found: runs store th
 MOST_TIES = 32
 _SMALL_SIDE_PX = 320
 _KEYPOINTS = 1000
-# In pixels of the small copy. A patch samples the detail between two blurs, no finer than its steps.
-_PATCH_STEPS = np.linspace(-18, 18, 9)
+# In pixels of the small copy. A patch holds the detail between two blurs.
+_PATCH_STEP = 4.5
+_PATCH_STEPS = _PATCH_STEP * np.arange(-4, 5)
 _FINE_BLUR, _COARSE_BLUR = 2.1, 5
 _EAST, _NORTH = (steps.ravel() for steps in np.meshgrid(_PATCH_STEPS, _PATCH_STEPS))
 _PATCH_GRID = np.array([_EAST, _NORTH, np.ones_like(_EAST)], np.float32)
@@ -47,8 +48,9 @@ _ACROSS_BASELINE = 0.02
 
 KEYPOINT = np.dtype(
     [
-        ("px", np.float32, 2),  # in the upright, full-size photo
         ("offset", np.complex128),  # see `pose.offsets`
+        ("px", np.float32, 2),  # in the upright, full-size photo
+        ("steps", np.float32, (2, 2)),  # a patch's steps east and north, in those pixels
         ("patch", np.int8, (len(_PATCH_STEPS),) * 2),  # north-up going by the tags
     ],
     align=True,
@@ -80,6 +82,7 @@ def find_keypoints(raster: Raster, camera: Camera) -> Keypoints:
     area[area == 0] = np.inf  # past where the lens model folds back
     to_x = np.column_stack([down.imag / area, -down.real / area, x]).astype(np.float32)
     to_y = np.column_stack([-right.imag / area, right.real / area, y]).astype(np.float32)
+    keypoints["steps"] = np.stack([to_x[:, :2], to_y[:, :2]], axis=2) * (_PATCH_STEP / zoom)
     detail = _blurred(red, _FINE_BLUR) - _blurred(red, _COARSE_BLUR)
     patches = np.asarray(
         cv2.remap(detail, to_x @ _PATCH_GRID, to_y @ _PATCH_GRID, cv2.INTER_LINEAR)
@@ -98,7 +101,8 @@ def find_ties(a: Keypoints, b: Keypoints) -> Ties:
             at_a, at_b = _true_matches(a, b, quarters)
             if len(at_a):
                 chosen = _spread(a["offset"][at_a], MOST_TIES)
-                return np.hstack([a["px"][at_a[chosen]], b["px"][at_b[chosen]]])
+                a, b = a[at_a[chosen]], b[at_b[chosen]]
+                return np.hstack([a["px"], _refined(a, b, quarters)])
     return np.empty((0, 4), np.float32)
 
 
@@ -121,6 +125,27 @@ def _true_matches(a: Keypoints, b: Keypoints, quarters: int) -> tuple[Indices, I
         if is_last or on_layer < _HOPELESS_SHARE * stop:
             break
     return _NONE, _NONE
+
+
+def _refined(a: Keypoints, b: Keypoints, quarters: int) -> NDArray[np.float32]:
+    """Where each of a's keypoints lies in the second photo, by one step of Lucas and Kanade.
+
+    So broad a patch also matches a keypoint that is a few pixels from the right one.
+    """
+    fade = _PATCH_FADE.reshape(a["patch"].shape[1:])
+    wanted, found = np.rot90(a["patch"], quarters, axes=(1, 2)) / fade, b["patch"] / fade
+    # Slopes and differences are taken midway between the samples, where both are least biased.
+    both, weight = (wanted + found) / 2, _midway(_midway(fade[None], 1), 2)
+    slopes = [_midway(np.diff(both, axis=axis), 3 - axis) * weight for axis in (2, 1)]
+    rows = np.stack(slopes, axis=1).reshape(len(a), 2, -1)
+    change = (_midway(_midway(wanted - found, 1), 2) * weight).reshape(len(a), -1, 1)
+    shift = np.linalg.solve(rows @ rows.mT + np.eye(2), rows @ change).clip(-1, 1)
+    return np.asarray(b["px"] + (shift.mT @ b["steps"])[:, 0], np.float32)
+
+
+def _midway(values: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
+    ends = (values[:, 1:], values[:, :-1]) if axis == 1 else (values[..., 1:], values[..., :-1])
+    return (ends[0] + ends[1]) / 2
 
 
 def fit_similarity(in_a: Plane, in_b: Plane) -> tuple[complex, complex] | None:
