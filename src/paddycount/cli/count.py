@@ -41,6 +41,15 @@ def count(
             rich_help_panel=_PLOTS,
         ),
     ] = None,
+    cameras: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="PROJECT",
+            help="Place the photos by an OpenDroneMap, Metashape, Pix4D or BlocksExchange project, "
+            "in place of GPS. Repeat it for several. A recount keeps them, until `none`.",
+            rich_help_panel=_PLOTS,
+        ),
+    ] = None,
     plot_buffer: Annotated[
         float | None,
         Option(metavar="M", help="Leave out this much of each border.", rich_help_panel=_PLOTS),
@@ -104,6 +113,7 @@ def count(
             gsd=gsd,
             distance=distance,
             canopy_height=canopy_height,
+            cameras=cameras,
             plots=plots,
             plot_buffer=plot_buffer,
             plot_id=plot_id,

@@ -22,15 +22,20 @@ _SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "__MACOSX", "@ea
 
 
 @dataclass(frozen=True)
-class Source:
+class InputImage:
     name: str  # relative to the inputs' common folder, with forward slashes
     path: Path
     tiles: tuple[str, ...] = ()  # of a mosaic in tiles: their names in the folder of `path`
 
+    def stamp(self) -> str:
+        """Changes whenever the image's file does, or any of its tiles."""
+        files = [self.path.with_name(tile) for tile in self.tiles] or [self.path]
+        return " ".join(map(file_stamp, files))
+
 
 @dataclass(frozen=True)
 class Discovery:
-    sources: list[Source]  # in order of name
+    sources: list[InputImage]  # in order of name
     notes: list[str]
 
 
@@ -156,11 +161,13 @@ def _advice_on_video(path: Path) -> str:
     )
 
 
-def _namer(folders: list[Path]) -> Callable[[Path], Source]:
+def _namer(folders: list[Path]) -> Callable[[Path], InputImage]:
     if len({folder.anchor for folder in folders}) != 1:  # Windows drives share no folder
-        return lambda path: Source(_printable(path.as_posix().replace(":", "").lstrip("/")), path)
+        return lambda path: InputImage(
+            _printable(path.as_posix().replace(":", "").lstrip("/")), path
+        )
     depth = len(Path(os.path.commonpath(folders)).parts)
-    return lambda path: Source(_printable("/".join(path.parts[depth:])), path)
+    return lambda path: InputImage(_printable("/".join(path.parts[depth:])), path)
 
 
 def _printable(name: str) -> str:

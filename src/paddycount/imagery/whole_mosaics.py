@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from paddycount.errors import InputError
-from paddycount.imagery.discover import Discovery, Source
+from paddycount.imagery.discover import Discovery, InputImage
 from paddycount.imagery.mosaic_files import is_mosaic, is_vrt, mosaic_files
 
 
@@ -27,5 +27,5 @@ def whole_mosaics(found: Discovery) -> Discovery:
             name = folder + slash + set_name(tiles)
             name = first.name if name in names else name
             names.add(name)
-            images[first.path] = Source(name, first.path, tuple(tile.name for tile in tiles))
+            images[first.path] = InputImage(name, first.path, tuple(tile.name for tile in tiles))
     return replace(found, sources=sorted(images.values(), key=lambda image: image.name))

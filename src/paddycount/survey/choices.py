@@ -1,4 +1,4 @@
-"""The model and the plots of a count: those given, or else those of the same survey's last one."""
+"""A count's model, plots and cameras: those given, or else those of the survey's last count."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from paddycount.detect.model import DEFAULT
 from paddycount.errors import InputError
 from paddycount.folders import digest
 from paddycount.imagery.camera import Camera
-from paddycount.imagery.discover import Source, file_stamp
+from paddycount.imagery.discover import InputImage, file_stamp
 from paddycount.imagery.mosaic_files import is_mosaic
 from paddycount.survey.folder import has_store, read_stored_plots
 from paddycount.survey.moving import locate, locate_images
@@ -24,7 +24,7 @@ from paddycount.wording import quantity
 if TYPE_CHECKING:
     from paddycount.plots.plot_map import PlotMap
 
-NO_PLOTS = "none"
+NO_PLOTS = NO_PROJECT = "none"
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,31 @@ class Choices:
     plot_id: str | None
     plot_layer: str | None
     align: bool | None = None
+    projects: Sequence[str] = ()
     plots: PlotMap | None = None
-    cameras: Mapping[str, Camera] = field(default_factory=dict)
-    notes: Sequence[str] = ()  # on what was kept
+    cameras: Mapping[str, Camera] = field(default_factory=dict)  # the projects', by image name
+    kept_cameras: Mapping[str, Camera] = field(default_factory=dict)  # by content: names are reused
+    notes: Sequence[str] = ()  # on what was kept, and on photos that the projects lack
+
+    def cameras_of(self, images: Sequence[RunImage]) -> dict[str, Camera]:
+        kept = {i.name: self.kept_cameras.get(i.result.content) for i in images if i.result}
+        return {name: camera for name, camera in kept.items() if camera} | dict(self.cameras)
 
 
 def choose(
-    given: Choices, folder: Path, inputs: Sequence[Path], sources: Sequence[Source]
+    given: Choices, folder: Path, inputs: Sequence[Path], sources: Sequence[InputImage]
 ) -> Choices:
-    """Reads the plot file, so that a bad one fails before the counting."""
+    """Reads the plot file and the projects, so that a bad one fails before the counting."""
     chosen = given
     if has_store(folder):
         with Store(folder) as store:
             if earlier := store.settings():
                 chosen = _with_earlier(given, store, earlier, inputs, sources)
+    if given.projects and list(given.projects) != [NO_PROJECT]:
+        from paddycount.imagery.projects.matching import solved_cameras
+
+        cameras, notes = solved_cameras([Path(project) for project in given.projects], sources)
+        chosen = replace(chosen, cameras=cameras, notes=[*chosen.notes, *notes])
     if given.plot_file == NO_PLOTS:
         return replace(chosen, plot_file=None)
     if given.plot_file is None:
@@ -67,9 +78,10 @@ def _with_earlier(
     store: Store,
     earlier: RunSettings,
     inputs: Sequence[Path],
-    sources: Sequence[Source],
+    sources: Sequence[InputImage],
 ) -> Choices:
-    folder, cameras = store.folder, store.cameras()
+    folder = store.folder
+    cameras = {} if NO_PROJECT in given.projects else store.cameras()
     lacks_model = given.model is None and earlier.model_source not in (None, DEFAULT)
     lacks_plots = earlier.plots and not (given.plot_file or given.plot_id or given.plot_layer)
     if not (lacks_model or lacks_plots or cameras):
@@ -78,7 +90,14 @@ def _with_earlier(
         note = "These are other images, so the last count's model and plots are not kept."
         return replace(given, notes=[note] if lacks_model or lacks_plots else [])
 
-    chosen, notes = replace(given, cameras=cameras), []
+    images = store.images(earlier.model_sha256) if cameras else []
+    kept = {i.result.content: cameras[i.name] for i in images if i.result and i.name in cameras}
+    chosen, notes = replace(given, kept_cameras=kept), []
+    if kept and not given.projects:
+        notes.append(
+            f"Kept the project's cameras of {quantity(len(kept), 'photo')}. `--cameras PROJECT` "
+            f"reads them anew, and `--cameras {NO_PROJECT}` drops them."
+        )
     if lacks_model:
         chosen = replace(chosen, model=require_model(folder, earlier, "--model"))
         notes.append(
@@ -104,7 +123,7 @@ def _with_earlier(
 
 
 def _is_same_survey(
-    store: Store, earlier: RunSettings, inputs: Sequence[Path], sources: Sequence[Source]
+    store: Store, earlier: RunSettings, inputs: Sequence[Path], sources: Sequence[InputImage]
 ) -> bool:
     """Whether any image is one of the run's. A photo's path does not tell: cards are reused."""
     if not sources:  # a watched folder that is still empty
@@ -129,11 +148,11 @@ def _is_same_survey(
     return False
 
 
-def _is_among(source: Source, mosaics: Sequence[RunImage]) -> bool:
+def _is_among(source: InputImage, mosaics: Sequence[RunImage]) -> bool:
     from paddycount.imagery.mosaic import open_mosaic
     from paddycount.survey.mosaics import fingerprint
 
-    with open_mosaic(source.path) as mosaic:
+    with open_mosaic(source.path, source.tiles) as mosaic:
         alike = {
             m.result.identity for m in mosaics if m.result and m.result.camera.size == mosaic.size
         }

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from paddycount import __version__
@@ -15,7 +14,7 @@ from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED
 from paddycount.detect.tiling import Tile
 from paddycount.errors import PaddycountError, UsageError, needs_extra
-from paddycount.imagery.discover import file_stamp
+from paddycount.imagery.discover import InputImage
 from paddycount.imagery.raster import Raster
 from paddycount.survey.photos import PhotoJob, examine_photo
 from paddycount.survey.records import Finding, Result
@@ -84,8 +83,10 @@ class ClusterWorkers(Workers):
         future: Future[Finding | Result] = self._executor.submit(_photo, self._wanted, job)
         return future
 
-    def tile(self, path: Path, mosaic: Raster, zoom: float, tile: Tile) -> Future[Detections]:
-        future: Future[Detections] = self._executor.submit(_tile, self._wanted, path, zoom, tile)
+    def tile(
+        self, source: InputImage, mosaic: Raster, zoom: float, tile: Tile
+    ) -> Future[Detections]:
+        future: Future[Detections] = self._executor.submit(_tile, self._wanted, source, zoom, tile)
         return future
 
 
@@ -93,17 +94,17 @@ def _photo(wanted: _Wanted, job: PhotoJob) -> Finding | Result:
     return examine_photo(job, _detector(wanted))
 
 
-def _tile(wanted: _Wanted, path: Path, zoom: float, tile: Tile) -> Detections:
+def _tile(wanted: _Wanted, source: InputImage, zoom: float, tile: Tile) -> Detections:
     with _opening:
-        mosaic = _open_mosaic(path, file_stamp(path))
+        mosaic = _open_mosaic(source, source.stamp())
     return _detector(wanted).detect_tile(mosaic, zoom, tile)
 
 
 @lru_cache(maxsize=1)
-def _open_mosaic(path: Path, stamp: str) -> Raster:
+def _open_mosaic(source: InputImage, stamp: str) -> Raster:
     from paddycount.imagery.mosaic import open_mosaic
 
-    return open_mosaic(path)
+    return open_mosaic(source.path, source.tiles)
 
 
 def _detector(wanted: _Wanted) -> Detector:

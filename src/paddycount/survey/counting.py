@@ -8,7 +8,7 @@ from typing import NamedTuple
 import xxhash
 
 from paddycount.errors import InputError
-from paddycount.imagery.discover import Source, file_stamp
+from paddycount.imagery.discover import InputImage, file_stamp
 from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
 from paddycount.mapping.scale import Scale, ScaleOptions
 from paddycount.survey.photos import PhotoJob
@@ -22,7 +22,7 @@ Progress = Callable[[float, int], None]
 
 
 class _Pending(NamedTuple):
-    source: Source
+    source: InputImage
     stamp: str  # taken before the file is read, so that a later change is always seen
     is_mosaic: bool
     scale: Scale | None
@@ -37,7 +37,7 @@ class Counter:
 
     def count(
         self,
-        sources: Sequence[Source],
+        sources: Sequence[InputImage],
         progress: Progress | None = None,
         scales: Mapping[str, Scale] | None = None,
     ) -> list[RunImage]:
@@ -70,10 +70,10 @@ class Counter:
                 settle(task, partial(self._examine_mosaic, task, report))
         return [images[source.path] for source in sources]
 
-    def _look_up(self, source: Source, scale: Scale | None) -> RunImage | _Pending:
+    def _look_up(self, source: InputImage, scale: Scale | None) -> RunImage | _Pending:
         try:
             mosaic = is_mosaic(source.path)
-            stamp = mosaic_stamp(source.path) if mosaic else file_stamp(source.path)
+            stamp = mosaic_stamp(source.path, source.tiles) if mosaic else file_stamp(source.path)
         except InputError as error:
             return _failed(source, error)
         content = self.store.content_at(source.path, stamp)
@@ -97,16 +97,17 @@ class Counter:
     def _examine_mosaic(self, task: _Pending, report: Callable[[float], None]) -> Finding:
         from paddycount.survey.mosaics import examine_mosaic
 
-        path, content = task.source.path, task.stamp
-        return examine_mosaic(path, content, self.options, self.workers, self.store, report)
+        return examine_mosaic(
+            task.source, task.stamp, self.options, self.workers, self.store, report
+        )
 
 
-def mosaic_stamp(path: Path) -> str:
+def mosaic_stamp(path: Path, tiles: Sequence[str] = ()) -> str:
     """Stands in for a digest too: reading gigabytes to hash them would outlast the counting."""
-    parts = [(str(part.resolve()), file_stamp(part)) for part in mosaic_files(path)]
+    parts = [(str(part.resolve()), file_stamp(part)) for part in mosaic_files(path, tiles)]
     return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
 
 
-def _failed(source: Source, error: InputError) -> RunImage:
+def _failed(source: InputImage, error: InputError) -> RunImage:
     cause = str(error).removeprefix(f"{source.path}: ")
     return RunImage(source.name, source.path, error=cause.encode(errors="replace").decode())

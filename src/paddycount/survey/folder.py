@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from paddycount.errors import UsageError
 from paddycount.folders import KEPT_FOLDER, locked, require_free
 from paddycount.imagery.discover import Discovery, discover
+from paddycount.imagery.whole_mosaics import whole_mosaics
 from paddycount.survey.migration import recover_plots
 from paddycount.survey.records import RunSettings, Survey
 from paddycount.survey.store import STORE_FILE, Store
@@ -35,7 +36,8 @@ def has_store(folder: Path) -> bool:
 def find_images(inputs: Sequence[Path], out: Path) -> Discovery:
     """The results of this run and of others are no inputs."""
     real_out = out.resolve()
-    return discover(inputs, _is_result, lambda f: _is_run(f) or f.resolve() == real_out)
+    found = discover(inputs, _is_result, lambda f: _is_run(f) or f.resolve() == real_out)
+    return whole_mosaics(found)
 
 
 @contextmanager

@@ -6,13 +6,13 @@ This loads GDAL: import it only where there is a mosaic.
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import xxhash
 
 from paddycount.boxes import Detections
 from paddycount.detect.tiling import Tile
 from paddycount.imagery.camera import Camera
+from paddycount.imagery.discover import InputImage
 from paddycount.imagery.mosaic import Mosaic, open_mosaic
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
@@ -23,19 +23,19 @@ from paddycount.survey.zoom import choose_zoom
 
 
 def examine_mosaic(
-    path: Path,
+    source: InputImage,
     content: str,
     options: ScaleOptions,
     workers: Workers,
     store: Store,
     on_share_done: Callable[[float], None],
 ) -> Finding:
-    with open_mosaic(path) as mosaic:
-        facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes))
+    with open_mosaic(source.path, source.tiles) as mosaic:
+        facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes), tiles=list(source.tiles))
         result = Result(content, Camera(mosaic.size), mosaic=facts)
         zoom, was_searched = choose_zoom(mosaic, result.scale(options), workers.detector)
         result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
-        detections = _detect(mosaic, result, workers, store, on_share_done)
+        detections = _detect(source, mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()
         facts = replace(facts, fingerprint=fingerprint(mosaic))
         shown = None if zoom is None else detections.above(workers.detector.model.threshold)
@@ -52,6 +52,7 @@ def fingerprint(mosaic: Mosaic) -> str:
 
 
 def _detect(
+    source: InputImage,
     mosaic: Mosaic,
     result: Result,
     workers: Workers,
@@ -71,7 +72,7 @@ def _detect(
 
     workers.work_through(
         [tile for tile in tiles if _name(tile) not in done],
-        lambda tile: workers.tile(mosaic.path, mosaic, zoom, tile),
+        lambda tile: workers.tile(source, mosaic, zoom, tile),
         finish,
     )
     return workers.detector.merge([done[_name(tile)] for tile in tiles])

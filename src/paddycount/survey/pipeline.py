@@ -11,7 +11,7 @@ from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED
 from paddycount.errors import UsageError
 from paddycount.folders import set_aside
-from paddycount.imagery.discover import Source
+from paddycount.imagery.discover import InputImage
 from paddycount.mapping.scale import Scale, ScaleOptions
 from paddycount.survey.choices import Choices, choose
 from paddycount.survey.counting import Counter, Progress
@@ -42,6 +42,7 @@ def count(
     gsd: float | None = None,
     distance: float | None = None,
     canopy_height: float | None = None,
+    cameras: PathLike | Iterable[PathLike] | None = None,
     plots: PathLike | None = None,
     plot_buffer: float | None = None,
     plot_id: str | None = None,
@@ -62,6 +63,8 @@ def count(
         gsd: Millimetres of canopy for each pixel.
         distance: Metres from the camera down to the panicles.
         canopy_height: Metres of the panicles above the take-off point.
+        cameras: A photogrammetry project of the photos, or several, whose poses and lenses replace
+            GPS. By default, the cameras that `out` holds for these photos; "none" drops them.
         plots: A plot file. By default, the plots that `out` holds for this survey; "none" drops
             them.
         plot_buffer: Metres to leave out inside each plot's border.
@@ -78,15 +81,17 @@ def count(
         The rows and figures that were written to `out`. An image that cannot be read raises
         nothing: it is listed in `errors`.
     """
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    paths, folder = [Path(path) for path in given], Path(out).absolute()
+    paths, folder = [Path(path) for path in _each(inputs)], Path(out).absolute()
+    projects = [] if cameras is None else _each(cameras)
+    if projects and watch:
+        raise UsageError("--cameras is for photos that are all there: count again without --watch")
     scale = ScaleOptions(gsd, distance, canopy_height)
     found = find_images(paths, folder)
     if not paths or not (found.sources or watch):
         where = ", ".join(map(str, paths)) or "no inputs"
         raise UsageError(" ".join([f"{where}: no JPEG, PNG, TIFF or VRT images.", *found.notes]))
 
-    asked = Choices(_text(model), _text(plots), plot_buffer, plot_id, plot_layer, align)
+    asked = Choices(_text(model), _text(plots), plot_buffer, plot_id, plot_layer, align, projects)
     chosen = choose(asked, folder, paths, found.sources)
     detector = load_detector(chosen.model)
     settings = _settings(paths, folder, chosen, detector, threshold, scale)
@@ -100,7 +105,8 @@ def count(
             corrections.set_threshold(settings.model_sha256, None)
 
         def finish(images: Sequence[RunImage], notes: list[str]) -> Run:
-            survey = Survey(replace(settings, notes=notes), images, chosen.plots, chosen.cameras)
+            solved = chosen.cameras_of(images)
+            survey = Survey(replace(settings, notes=notes), images, chosen.plots, solved)
             run = _place_and_write(survey, counter, corrections)
             return replace(run, notes=[*run.notes, *chosen.notes])
 
@@ -116,7 +122,7 @@ def _place_and_write(survey: Survey, counter: Counter, corrections: CorrectionSt
 
     # A second pass, for the photos whose range the overlap has shown to be far out.
     if misjudged := [
-        Source(image.name, image.path)
+        InputImage(image.name, image.path)
         for image in survey.images
         if _is_misjudged(image, placing.scales.get(image.name), workers.detector)
     ]:
@@ -199,6 +205,10 @@ def _workers(detector: Detector, cluster: str | None) -> Workers:
 def _plain(path: Path) -> str:
     """Absolute and with no `..`, as the images' paths are. Links keep their names."""
     return os.path.abspath(path)  # noqa: PTH100
+
+
+def _each(paths: PathLike | Iterable[PathLike]) -> list[str]:
+    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def _text(path: PathLike | None) -> str | None:

@@ -55,8 +55,11 @@ class PreviewRaster:
         return Size(*self.overview.window[2:])
 
     def read(self, zoom: float, window: Window) -> Patch:
-        pixels = simplejpeg.decode_jpeg(self.overview.jpeg)
-        return Patch(resize(pixels, self.size.zoomed(zoom))[window.slices])
+        size = self.size.zoomed(zoom)
+        pixels = simplejpeg.decode_jpeg(
+            self.overview.jpeg, min_width=size.width, min_height=size.height
+        )
+        return Patch(resize(pixels, size)[window.slices])
 
 
 def sharpness(pixels: Pixels) -> float | None:

@@ -11,7 +11,7 @@ from paddycount.boxes import Detections
 from paddycount.errors import UsageError
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Window
-from paddycount.mapping.scale import Scale, ScaleOptions, coarse_reason, photo_scale
+from paddycount.mapping.scale import Scale, ScaleOptions, coarse_mosaic_reason, photo_scale
 from paddycount.results.rows import Truth
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class MosaicFacts:
     notes: list[str]
     extent: dict[str, Any] = field(default_factory=dict)  # a MosaicExtent's fields
     fingerprint: str | None = None  # a digest of its size, place and thumbnail
+    tiles: list[str] = field(default_factory=list)  # its files' names, if it came in tiles
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Result:
             return self.over_valid_pixels(photo_scale(self.camera, options))
         gsd_mm, area_m2 = self.mosaic.gsd_mm, self.mosaic.extent.get("area_m2")
         if gsd_mm is not None:
-            too_coarse = coarse_reason(gsd_mm)
+            too_coarse = coarse_mosaic_reason(gsd_mm)
             return Scale(gsd_mm, area_m2, area_m2, area_m2, "mosaic", no_count=too_coarse)
         if options.gsd_mm is None:
             return Scale(no_area="No density: the mosaic has no coordinate system. Supply --gsd.")

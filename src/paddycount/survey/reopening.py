@@ -18,8 +18,9 @@ def reopen(path: Path, result: Result) -> Raster:
     if result.mosaic:
         from paddycount.imagery.mosaic import open_mosaic
 
-        stamp, raster = mosaic_stamp(path), open_mosaic(path)
-        is_same = stamp == result.content or _fingerprint(path, stamp) == result.identity
+        tiles = tuple(result.mosaic.tiles)
+        stamp, raster = mosaic_stamp(path, tiles), open_mosaic(path, tiles)
+        is_same = stamp == result.content or _fingerprint(path, tiles, stamp) == result.identity
     else:
         raster = photo = open_photo(path)
         is_same = xxhash.xxh3_128_hexdigest(photo.data) == result.content
@@ -29,10 +30,10 @@ def reopen(path: Path, result: Result) -> Raster:
 
 
 @lru_cache
-def _fingerprint(path: Path, stamp: str) -> str:
+def _fingerprint(path: Path, tiles: tuple[str, ...], stamp: str) -> str:
     """Of a mosaic that was moved or copied, whose stamp says nothing any more."""
     from paddycount.imagery.mosaic import open_mosaic
     from paddycount.survey.mosaics import fingerprint
 
-    with open_mosaic(path) as mosaic:
+    with open_mosaic(path, tiles) as mosaic:
         return fingerprint(mosaic)

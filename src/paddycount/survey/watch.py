@@ -8,7 +8,7 @@ from pathlib import Path
 
 from paddycount.errors import InputError
 from paddycount.folders import FileInUseError
-from paddycount.imagery.discover import Source, file_stamp
+from paddycount.imagery.discover import InputImage
 from paddycount.survey.counting import Counter, Progress
 from paddycount.survey.folder import find_images
 from paddycount.survey.measuring import Run
@@ -18,7 +18,7 @@ POLL_S = 0.5
 # Writing the tables grows with the run, so it is spaced out to this share of the time.
 _WRITING_SHARE = 0.1
 
-Sighting = tuple[Source, str]  # a file, and its stamp then
+Sighting = tuple[InputImage, str]  # a file, and its stamp then
 
 
 def keep_counting(
@@ -72,9 +72,9 @@ def keep_counting(
     return finish(current(), notes)
 
 
-def _sightings(sources: Sequence[Source]) -> list[Sighting]:
+def _sightings(sources: Sequence[InputImage]) -> list[Sighting]:
     sightings = []
     for source in sources:
         with suppress(InputError):  # renamed or removed since it was listed
-            sightings.append((source, file_stamp(source.path)))
+            sightings.append((source, source.stamp()))
     return sightings

@@ -10,7 +10,7 @@ from paddycount.boxes import Detections
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import load_model
 from paddycount.detect.tiling import Tile
-from paddycount.imagery.discover import file_stamp
+from paddycount.imagery.discover import InputImage, file_stamp
 from paddycount.imagery.raster import Raster
 from paddycount.survey.photos import PhotoJob, examine_photo
 from paddycount.survey.records import Finding, Result
@@ -65,7 +65,9 @@ class Workers:
         spread = self._helpers.map if of < self.detector.workers else map
         return self.pool.submit(examine_photo, job, self.detector, recall, spread)
 
-    def tile(self, path: Path, mosaic: Raster, zoom: float, tile: Tile) -> Future[Detections]:
+    def tile(
+        self, source: InputImage, mosaic: Raster, zoom: float, tile: Tile
+    ) -> Future[Detections]:
         return self.pool.submit(self.detector.detect_tile, mosaic, zoom, tile)
 
     def work_through(

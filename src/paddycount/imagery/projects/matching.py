@@ -21,7 +21,7 @@ from scipy.optimize import linear_sum_assignment
 from paddycount.errors import InputError
 from paddycount.imagery.attitude import attitude_of
 from paddycount.imagery.camera import Camera, Position, camera_from_tags
-from paddycount.imagery.discover import Source, is_picture_name
+from paddycount.imagery.discover import InputImage, is_picture_name
 from paddycount.imagery.mosaic_files import is_mosaic
 from paddycount.imagery.photo import read_tags
 from paddycount.imagery.projects.alignment import LOCAL_COORDINATES
@@ -56,7 +56,7 @@ class _Listed:
 
 
 def solved_cameras(
-    projects: Sequence[Path], images: Sequence[Source]
+    projects: Sequence[Path], images: Sequence[InputImage]
 ) -> tuple[dict[str, Camera], list[str]]:
     """The cameras of the photos that the projects align, by name; and notes on the other photos.
 
