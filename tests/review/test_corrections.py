@@ -13,7 +13,7 @@ from survey.dots import counts, read_table, save_mosaic
 
 import paddycount
 from paddycount.boxes import Detections
-from paddycount.corrections.marks import corrected, differences
+from paddycount.corrections.marks import Mark, corrected, differences
 from paddycount.corrections.store import Grid
 from paddycount.imagery.raster import Size
 from paddycount.review.editing import Editor
@@ -162,6 +162,33 @@ def test_an_edit_in_a_clump_changes_that_box_and_no_other(boxes, data):
         assert sorted(map(tuple, shown)) == sorted(expected)
         added, removed = differences(found, marks, 0.5)
         assert len(found.above(0.5)) + added - removed == len(expected)
+
+
+def model_of(*boxes):
+    return Detections(np.float32(boxes), np.linspace(0.9, 0.6, len(boxes), dtype="f4"))
+
+
+def test_a_panicle_keeps_one_box_after_its_second_is_deleted():
+    outer, inner = (0, 0, 40, 20), (0, 0, 18, 20)
+    for deleted in (outer, inner):
+        marks = Editor(model_of(outer, inner), 0.5).replace([], deleted, None)
+        for other in ([(1, 0, 28, 21)], [(1, 0, 19, 21)], [(1, 0, 19, 21), (1, 0, 41, 21)]):
+            assert len(corrected(model_of(*other), marks)) == 1
+
+
+def test_a_deleted_box_hides_its_like_and_not_a_neighbour():
+    marks = Editor(model_of((0, 0, 20, 20), (16, 0, 36, 20)), 0.5).replace([], (0, 0, 20, 20), None)
+    assert len(corrected(model_of((10, 0, 30, 20)), marks)) == 1
+    assert len(corrected(model_of((2, 1, 23, 20)), marks)) == 0
+
+
+def test_a_resized_box_stands_for_one_box_of_another_model():
+    old, new = (10, 10, 30, 30), (8, 8, 34, 32)
+    marks = Editor(model_of(old), 0.5).replace([], old, new)
+    assert marks == [Mark("removed", old), Mark("added", new)]  # as every release stores it
+    other = model_of((11, 10, 30, 31), (19, 10, 39, 30))
+    assert corrected(other, marks).boxes.tolist() == [[19, 10, 39, 30], list(new)]
+    assert differences(other, marks, 0.5) == (0, 0)
 
 
 @given(st.integers(40, 6000), st.integers(1, 40), st.floats(0, 1, exclude_max=True))

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.boxes import Detections
+from paddycount.boxes import Detections, areas, iou
 from paddycount.corrections.marks import PANICLES, Kind, Mark, corrected, overruled, touching
 from paddycount.corrections.store import ConflictError
 from paddycount.imagery.raster import Window
 
 Box = tuple[float, ...]
 Mask = NDArray[np.bool_]  # over the model's boxes
+_NESTED_SHARE = 0.5  # of the smaller of two boxes
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Editor:
                 after.append(Mark("removed", old))
         if new is not None:
             after.append(Mark("added", new))
+        elif old is not None:
+            # Of two boxes on one panicle the user chose the other, where a next model may have one.
+            chosen = self._nested_with(old, shown)
+            after, shown = after + self._marked("confirmed", chosen), shown & ~chosen
         return self._holding(after, shown)
 
     def check(self, marks: list[Mark], window: Window, seen: Sequence[Box]) -> list[Mark]:
@@ -65,6 +70,12 @@ class Editor:
                 break
             marks, shown = marks + more, shown & now
         return marks
+
+    def _nested_with(self, box: Box, among: Mask) -> Mask:
+        one, boxes = np.array(box, np.float32), self.found.boxes
+        overlap = iou(one, boxes)
+        shared = overlap * (areas(one) + areas(boxes)) / (1 + overlap)
+        return among & (shared >= _NESTED_SHARE * np.minimum(areas(one), areas(boxes)))
 
     def _shown(self, marks: list[Mark]) -> Mask:
         return ~overruled(self.found, marks) & (self.found.scores >= self.threshold)
