@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pyproj import CRS
 from rasterio.control import GroundControlPoint
+from tagged import write_tagged
 
 from paddycount.errors import InputError
 from paddycount.imagery.discover import discover
@@ -86,6 +87,8 @@ def test_a_photo_that_a_gis_has_shown_stays_a_photo(tmp_path):
     Image.fromarray(RGB).save(tmp_path / "a.jpg")
     (tmp_path / "a.jpg.aux.xml").write_text('<PAMDataset><PAMRasterBand band="1"/></PAMDataset>')
     assert not is_mosaic(tmp_path / "a.jpg")
+    (tmp_path / "b.jgw").write_text("0.002\n0\n0\n-0.002\n0\n0\n")
+    assert not is_mosaic(write_tagged(tmp_path / "b.jpg"))
 
 
 def cut(folder, pixels, step, name="ortho-{}-{}.tif", overlap=0, east_m=0.0, write=write_tiff):

@@ -278,3 +278,18 @@ def test_real_photos_find_their_cameras(shared_data):
             solved.longitude, solved.latitude, gps.longitude, gps.latitude
         )
         assert apart_m < 0.06
+
+
+def test_metashapes_groups_rigs_and_disabled_cameras(tmp_path):
+    path = files.metashape_export(tmp_path, [shot("a"), shot("off", 1)])
+    text = path.read_text().replace('label="off"', 'label="off" enabled="false"')
+    sensor = text[text.index("<sensor ") : text.index("</sensor>")].replace('id="0"', 'id="1"')
+    offset = "<location>0.1 0 0</location><rotation>0 -1 0 1 0 0 0 0 1</rotation></sensor>"
+    slave = '<group label="rgb"><camera id="9" sensor_id="1" master_id="0" label="b"/></group>'
+    text = text.replace("</sensors>", f"{sensor}{offset}</sensors>")
+    path.write_text(text.replace("</cameras>", f"{slave}</cameras>"))
+    [alignment] = read_project(path)
+    master, slave = alignment.cameras
+    assert (slave.label, alignment.unaligned) == ("rgb/b", ["off"])
+    np.testing.assert_allclose(master.axes @ (slave.centre - master.centre), (0.1, 0, 0), atol=1e-6)
+    np.testing.assert_allclose(slave.axes[0], master.axes[1], atol=1e-9)

@@ -213,7 +213,7 @@ def test_two_photos_of_eighteen_may_fail_but_not_three():
         ({}, {"altitude_m": None}),
         ({"blurred": (0, 1, 7)}, {"altitude_m": 40}),
         ({"blurred": range(15)}, {}),
-        ({"stops": strips(2, 15), "slope": 0.3}, {}),
+        ({"stops": strips(2, 30), "slope": 0.15}, {}),
     ],
     ids=["plain", "no altitude", "wrong altitude", "no ties", "2.6 m of slope"],
 )
@@ -254,3 +254,11 @@ def test_the_poses_of_another_day_on_the_same_route_are_refused():
     ground = map_flight(photos, ScaleOptions(), paper).ground
     assert ground.total is None
     assert "is of other photos" in ground.why_no_plots(5.0)
+
+
+def test_poses_under_which_nothing_lines_up_give_no_plots():
+    paper = PaperFlight(strips(3, 5), blurred=range(15)).solve()
+    cameras = np.random.default_rng(0).permutation([photo.camera for photo in paper.photos])
+    photos = [replace(p, camera=camera) for p, camera in zip(paper.photos, cameras, strict=True)]
+    ground = map_flight(photos, ScaleOptions(distance_m=2), paper).ground
+    assert "of other photos" in ground.why_no_plots(5.0)

@@ -12,7 +12,7 @@ from defusedxml import ElementTree
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from paddycount.errors import InputError
-from paddycount.imagery.photo import MAX_PHOTO_PIXELS
+from paddycount.imagery.photo import MAX_PHOTO_PIXELS, read_tags
 
 MAX_VRT_BYTES = 32 << 20
 MAX_VRT_DEPTH = 4
@@ -41,8 +41,12 @@ def is_mosaic(path: Path) -> bool:
     if path.suffix.lower() in (".vrt", ".jp2"):
         return True
     try:
-        if any(_world_files(path)) or any(map(_places_image, _side_cars(path, ".aux.xml"))):
+        if any(map(_places_image, _side_cars(path, ".aux.xml"))):
             return True
+        if any(_world_files(path)):
+            # With no CRS, a drone's JPEG says more by its tags than by a world file.
+            has_crs = any(projection_files(path)) or any(_side_cars(path, ".aux.xml"))
+            return has_crs or _is_tiff(path) or not _is_from_camera(path)
         if not _is_tiff(path):
             return False
         if (tags := _tiff_tags(path)) is None or tags.keys() & _GEO_TAGS:
@@ -96,6 +100,13 @@ def is_vrt(path: Path) -> bool:
 
 def projection_files(path: Path) -> Iterator[Path]:
     return _beside(path, ".prj")
+
+
+def _is_from_camera(path: Path) -> bool:
+    try:
+        return bool(read_tags(path).text("Model"))
+    except InputError:
+        return False
 
 
 def _is_tiff(path: Path) -> bool:

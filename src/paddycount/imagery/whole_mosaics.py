@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from paddycount.errors import InputError
 from paddycount.imagery.discover import Discovery, InputImage
@@ -10,7 +11,7 @@ from paddycount.imagery.mosaic_files import is_mosaic, is_vrt, mosaic_files
 
 def whole_mosaics(found: Discovery) -> Discovery:
     """Without the files that a VRT among them is made of, and with adjoining tiles as one image."""
-    parts = set()
+    parts: set[Path] = set()
     for image in found.sources:
         if is_vrt(image.path):
             with suppress(InputError):  # counting will report it

@@ -8,29 +8,31 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
-import shapely
 from pyproj import CRS, Transformer
 
 from paddycount.boxes import Detections
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.raster import Raster
-from paddycount.mapping.anchor import Anchor, anchor
+from paddycount.mapping.anchor import anchor
+from paddycount.mapping.flight_ground import NO_RANGE, PlacedBlock, flight_ground
 from paddycount.mapping.ground import Ground, local_crs
 from paddycount.mapping.matcher import Map, TiesByName, open_matcher
-from paddycount.mapping.pose import Block, Plane, Pose, columns
+from paddycount.mapping.pose import Block, Plane, Pose
 from paddycount.mapping.register import register
 from paddycount.mapping.scale import STEEPEST_TILT_DEG, Range, Scale, ScaleOptions, photo_scale
-from paddycount.mapping.seams import Counted, count_once
-from paddycount.mapping.solved import solved_block
-from paddycount.mapping.strays import in_grids, note_on_strays, spoils_total, strays
-from paddycount.tables.ids import some
+from paddycount.mapping.seams import count_once
+from paddycount.mapping.solved import SolvedBlock, overlaps, solved_block
 
 FARTHEST_M = 200_000  # from the middle of the photos: one flat map serves them all
 _FOREIGN_PROJECT = (
     "The project is of other photos with the same names: overlapping photos contradict its "
     "cameras. Give --cameras the project that was made from this flight."
 )
-_NO_RANGE = "The range to the canopy is unknown. Supply --canopy-height, --distance or --gsd."
+_UNMATCHED_PROJECT = (
+    "Photos that overlap in the project have nothing in common, so it is probably of other photos "
+    "with the same names. Give --cameras the project that was made from this flight."
+)
+_STRAY_WITHOUT_RANGE = "No density for the photos that strayed from the flight."
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,6 @@ class FlightMap:
     poses: dict[str, Pose] | None = None  # in the ground's CRS, above each photo's panicles
 
 
-@dataclass(frozen=True)
-class _Piece:
-    """A block at its true size and place. Photos go by their index among those placed."""
-
-    poses: dict[int, Pose]
-    counted: dict[int, Counted]
-    anchor: Anchor
-
-
 def map_flight(
     photos: Sequence[FlightPhoto],
     options: ScaleOptions,
@@ -68,7 +61,8 @@ def map_flight(
 
     If a project has solved any of the cameras, only those are placed, and they are not moved.
     `ties` keeps the matches between pairs of photos, by their names. They depend on the two files
-    alone, so a caller may store them between runs. Pass a thread pool's `map` to use more cores.
+    and their cameras, so a caller may store them between runs. Pass a thread pool's `map` to use
+    more cores.
     """
     scales = {photo.name: photo_scale(photo.camera, options) for photo in photos}
     stated = {name: scale.range for name, scale in scales.items() if scale.range}
@@ -90,31 +84,47 @@ def map_flight(
         _first_pose(photo.camera, nadir, stated.get(photo.name))
         for photo, nadir in zip(placed, gps.tolist(), strict=True)
     ]
-    has_ties, is_foreign = True, False
     with open_matcher(placed, {} if ties is None else ties, map) as matcher:
-        if is_solved:
-            block, has_ties, is_foreign = solved_block(first_poses, matcher)
-            blocks = [block] if block else []
-        else:
-            blocks = register(first_poses, matcher)
+        solved = solved_block(first_poses, matcher) if is_solved else None
+        fitted = [solved.poses] if solved else register(first_poses, matcher)
+    has_ties = solved is None or solved.has_ties
+    blocks = [_place_block(block, placed, gps, stated, has_ties) for block in fitted if block]
+    doubt = solved and _doubt_about_project(solved, blocks)
     if not blocks:
-        return FlightMap(scales, None, (_FOREIGN_PROJECT if is_foreign else _NO_RANGE,))
-    pieces = [_piece(block, placed, gps, stated, has_ties) for block in blocks]
-    if is_foreign:
-        ground = replace(_ground(crs, pieces, placed, photos)[0], no_total=_FOREIGN_PROJECT)
-        return FlightMap(scales, ground)
+        return FlightMap(scales, None, (doubt or NO_RANGE,))
+    ground, notes, strays = flight_ground(
+        crs,
+        blocks,
+        [photo.name for photo in placed],
+        {photo.name: photo.camera for photo in photos},
+        [photo.name for photo in photos if photo.panicles],
+    )
+    if doubt:
+        return FlightMap(scales, replace(ground, no_total=doubt))
 
-    for piece in pieces:
-        for index, found in zip(piece.poses, piece.anchor.overlap_ranges or (), strict=False):
+    for block in blocks:
+        for index, found in zip(block.poses, block.anchor.overlap_ranges or (), strict=False):
             scales[placed[index].name] = photo_scale(placed[index].camera, options, found)
-    ground, notes = _ground(crs, pieces, placed, photos)
-    if mismatches := [piece.anchor.mismatch for piece in pieces if piece.anchor.mismatch]:
+    for name in strays:  # advice on measuring the range would seem to be about the whole flight
+        if scales[name].no_area:
+            scales[name] = replace(scales[name], no_area=_STRAY_WITHOUT_RANGE)
+    if mismatches := [block.anchor.mismatch for block in blocks if block.anchor.mismatch]:
         notes.append(
             f"The range given is {mismatches[0]:.2f} times the one that overlap and GPS measure. "
             "Check it, or count again without it."
         )
-    poses = {placed[index].name: pose for piece in pieces for index, pose in piece.poses.items()}
+    poses = {placed[index].name: pose for block in blocks for index, pose in block.poses.items()}
     return FlightMap(scales, ground, tuple(notes), poses)
+
+
+def _doubt_about_project(solved: SolvedBlock, blocks: list[PlacedBlock]) -> str | None:
+    if solved.is_foreign:
+        return _FOREIGN_PROJECT
+    # Blurred photos have no ties either, but the true poses still line up their panicles.
+    seen_twice = [own.layer_m is not None for block in blocks for own in block.counted.values()]
+    if not solved.has_ties and 4 * sum(seen_twice) < len(seen_twice) and overlaps(solved.poses):
+        return _UNMATCHED_PROJECT
+    return None
 
 
 def _first_pose(camera: Camera, nadir: complex, stated: Range | None) -> Pose:
@@ -132,13 +142,13 @@ def _project(photos: Sequence[FlightPhoto]) -> tuple[CRS, Plane]:
     return crs, np.array([complex(*point) for point in points])
 
 
-def _piece(
+def _place_block(
     block: Block,
     placed: Sequence[FlightPhoto],
     gps: Plane,
     stated: dict[str, Range],
     has_ties: bool,
-) -> _Piece:
+) -> PlacedBlock:
     readers = {index: read for index in block if (read := placed[index].panicles)}
     found = count_once([block[index] for index in readers], [*readers.values()]) if readers else []
     counted = dict(zip(readers, found, strict=True))
@@ -159,86 +169,4 @@ def _piece(
         for index, pose, nadir in zip(block, fitted, nadirs, strict=True)
     }
     moved = {index: own._replace(points=fix.place(own.points)) for index, own in counted.items()}
-    return _Piece(poses, moved, fix)
-
-
-def _ground(
-    crs: CRS, pieces: list[_Piece], placed: Sequence[FlightPhoto], photos: Sequence[FlightPhoto]
-) -> tuple[Ground, list[str]]:
-    footprints = {
-        index: shapely.Polygon(columns(pose.nadir + pose.height_m * pose.border))
-        for piece in pieces
-        for index, pose in piece.poses.items()
-    }
-    names = [[placed[index].name for index in piece.poses] for piece in pieces]
-    gridded = in_grids(names)
-    stray = strays({photo.name: photo.camera for photo in photos}, gridded)
-    with_counts = [p for p, own in zip(pieces, names, strict=True) if p.counted and {*own} - stray]
-    with_counts.sort(key=lambda piece: -len(piece.counted))
-    covers = [shapely.union_all([footprints[i] for i in piece.counted]) for piece in with_counts]
-    apart = _provably_apart(covers, [piece.anchor.position_error_m for piece in with_counts])
-    # Lone photos beside a grid, as on the way to it, must not cost it its area or its plots.
-    for at in apart[1:] if gridded else ():
-        own = {placed[index].name for index in with_counts[at].poses}
-        if own.isdisjoint(gridded) and _is_rougher(with_counts[at].anchor, with_counts[0].anchor):
-            stray |= own
-            apart.remove(at)
-    counted = dict(sorted(item for at in apart for item in with_counts[at].counted.items()))
-    anchors = [piece.anchor for piece in [with_counts[at] for at in apart] or pieces]
-
-    in_total = {placed[index].name for index in counted}
-    left_out = [photo for photo in photos if photo.panicles and photo.name not in in_total]
-    notes, no_total = _explain(left_out, stray, len(counted), placed[0].camera.is_solved)
-    shown = sorted(footprints)
-    ground = Ground(
-        crs=crs,
-        points=columns(np.concatenate([np.empty(0), *(own.points for own in counted.values())])),
-        scores=np.concatenate([np.empty(0, np.float32), *(own.scores for own in counted.values())]),
-        image_index=np.repeat(
-            np.searchsorted(shown, list(counted)).astype(np.int32),
-            [len(own.scores) for own in counted.values()],
-        ),
-        images=tuple(placed[index].name for index in shown),
-        footprints=tuple(footprints[index] for index in shown),
-        covered=shapely.union_all([covers[at] for at in apart]),
-        position_error_m=max(fix.position_error_m for fix in anchors),
-        no_total=no_total,
-        no_area=None if all(fix.measured for fix in anchors) else _NO_RANGE,
-        length_error=max(fix.length_error for fix in anchors),
-    )
-    return ground, notes
-
-
-def _is_rougher(lone: Anchor, grid: Anchor) -> bool:
-    return (
-        grid.measured and not lone.measured
-    ) or lone.position_error_m > 2 * grid.position_error_m
-
-
-def _explain(
-    left_out: list[FlightPhoto], stray: set[str], in_total: int, is_solved: bool
-) -> tuple[list[str], str | None]:
-    """Notes on the counted photos that the total leaves out, and why they spoil it if they do."""
-    strayed = [photo.name for photo in left_out if photo.name in stray]
-    lost = [photo.name for photo in left_out if photo.name not in stray]
-    notes = [note_on_strays(strayed)] if strayed else []
-    if not lost:
-        return notes, None
-    surveyed = len(lost) + in_total
-    fault = "have no pose in the project" if is_solved else "could not be registered"
-    cause = f"{len(lost)} of {surveyed} photos {fault} and may overlap others ({some(lost, 3)})"
-    if spoils_total(len(lost), surveyed) and not is_solved:
-        return notes, f"No total: {cause}. Fly straight down with 70% overlap, in calm air."
-    return [*notes, f"{cause}. The total, its area and the plots leave them out."], None
-
-
-def _provably_apart(covers: list[shapely.Geometry], errors_m: list[float]) -> list[int]:
-    """The covers that cannot overlap an earlier one of those returned, even at their errors."""
-    widened = [cover.buffer(error_m, 2) for cover, error_m in zip(covers, errors_m, strict=True)]
-    tree, apart = shapely.STRtree(widened), []
-    in_doubt = np.zeros(len(covers), bool)
-    for at, cover in enumerate(widened):
-        if not in_doubt[at]:
-            apart.append(at)
-            in_doubt[tree.query(cover, predicate="intersects")] = True
-    return apart
+    return PlacedBlock(poses, moved, fix)

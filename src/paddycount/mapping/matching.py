@@ -38,7 +38,7 @@ _PLENTY_AGREEING = 40  # to stop at an early stage
 _HOPELESS_SHARE = 0.012  # of the keypoints tried: with fewer agreeing, no later stage has enough
 # Neighbouring patches overlap, so one chance likeness makes a cluster agree: up to 28 matches in
 # 900 pairs of simulated photos of different fields.
-_FEWEST_AGREEING = 32
+_FEWEST_AGREEING = 30
 _LEAST_AGREEING = 0.08  # share of the matches that start in the overlap
 _MOST_TWIST = 0.4  # the photos differ by at most this in scale, or in radians of heading
 _MOST_RELIEF = 0.15  # of the range: how far above or below the main layer a tie may stand

@@ -65,7 +65,7 @@ class Pose:
     @cached_property
     def border(self) -> Plane:
         """The offsets of the frame's edge, from its top left corner clockwise."""
-        return self._corrected(self.camera.border_offsets @ (1, 1j))
+        return self._corrected(np.asarray(self.camera.border_offsets @ (1, 1j)))
 
     def _corrected(self, as_tagged: Plane) -> Plane:
         return complex(math.cos(self.turn), math.sin(self.turn)) * tilted(as_tagged, self.tilt)

@@ -72,6 +72,13 @@ def solved_block(poses: Sequence[Pose], matcher: Matcher) -> SolvedBlock:
     return SolvedBlock(_aloft(levelled), has_ties=True, is_foreign=False)
 
 
+def overlaps(block: Block) -> bool:
+    """Whether most photos should share over half their ground with another."""
+    nadirs = columns(np.array([pose.nadir for pose in block.values()]))
+    apart_m = KDTree(nadirs).query(nadirs, [2])[0][:, 0]
+    return bool(np.median(apart_m / [pose.reach_m() for pose in block.values()]) < 0.5)
+
+
 def _aloft(poses: Sequence[Pose]) -> Block:
     return {index: pose for index, pose in enumerate(poses) if pose.height_m >= NEAREST_RANGE_M}
 

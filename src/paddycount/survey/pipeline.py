@@ -208,7 +208,8 @@ def _plain(path: Path) -> str:
 
 
 def _each(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    return list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    each = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [os.fspath(path) for path in each]
 
 
 def _text(path: PathLike | None) -> str | None:

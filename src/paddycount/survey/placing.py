@@ -120,7 +120,9 @@ def _register(
         )
         for name, result in photos.items()
     ]
-    ties = _StoredTies(boxes.store, {name: result.content for name, result in photos.items()})
+    # A project's headings can match photos that their own tags could not.
+    keys = {name: r.content + ":solved" * r.camera.is_solved for name, r in photos.items()}
+    ties = _StoredTies(boxes.store, keys)
     mapped = map_flight(flown, boxes.settings.scale, ties, map)
     scales = {
         name: result.over_valid_pixels(mapped.scales[name]) for name, result in photos.items()

@@ -146,7 +146,7 @@ def _pair(photos: list[_Photo], entries: list[_Listed]) -> list[tuple[_Photo, _L
     # Summed squares pick the same pairs under any error that all the GPS positions share.
     squares = np.nan_to_num(apart_m, nan=_UNKNOWN_DISTANCE_M) ** 2
     gains = np.where(ranks > 0, ranks - squares / (len(photos) * 2 * FARTHEST_FROM_GPS_M**2), 0)
-    pairs = {}
+    pairs: dict[str, tuple[_Photo, _Listed]] = {}
     for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
         photo, entry, rank = photos[row], entries[column], ranks[row, column]
         if not rank:

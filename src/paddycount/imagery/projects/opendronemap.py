@@ -126,7 +126,7 @@ def _stated_frame(coords: Path) -> Frame | None:
     if utm := re.fullmatch(r"WGS84 UTM (\d+) ?([NS])", header.strip()):
         header = f"EPSG:{(32600 if utm[2] == 'N' else 32700) + int(utm[1])}"
     crs = earthly_crs(header)
-    return crs and Frame(crs, False, np.array([*offset.split()[:2], 0], float))
+    return Frame(crs, False, np.array([*offset.split()[:2], 0], float)) if crs else None
 
 
 def _utm(longitude: float, latitude: float) -> CRS:
