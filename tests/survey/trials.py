@@ -24,8 +24,11 @@ def write_plots(path, **rectangles_m):
     return path
 
 
-def fly(folder, range_m, altitude_m, day=None, pitch_px=50):
-    """Two strips of RTK photos over a flat field of dots, with texture between."""
+def fly(folder, range_m, altitude_m, day=None, pitch_px=50, gps_off_m=None):
+    """Two strips of RTK photos over a flat field of dots, with texture between.
+
+    With `gps_off_m` there is no RTK, and all positions are so far to the east.
+    """
     rng, gsd_m = np.random.default_rng(0), range_m / FOCAL_PX
     texture = Image.fromarray(rng.integers(20, 110, (150, 240, 3), np.uint8))
     field = np.array(texture.resize((1200, 750), Image.Resampling.BILINEAR))
@@ -38,10 +41,11 @@ def fly(folder, range_m, altitude_m, day=None, pitch_px=50):
         field[y - 5 : y + 5, x - 5 : x + 5] = YELLOW
     to_degrees = Transformer.from_crs("+proj=tmerc +lon_0=117 +lat_0=31", 4326, always_xy=True)
     folder.mkdir(parents=True)
+    flag = 50 if gps_off_m is None else 0
     exif = AIR_2S | ({"DateTimeOriginal": f"{day} 10:00:00"} if day else {})
     for number, (left, top) in enumerate((x, y) for y in (0, 294) for x in (0, 258, 516)):
-        longitude, latitude = to_degrees.transform(left * gsd_m, -top * gsd_m)
-        where = {"GpsLatitude": latitude, "GpsLongitude": longitude, "RtkFlag": 50}
+        longitude, latitude = to_degrees.transform(left * gsd_m + (gps_off_m or 0), -top * gsd_m)
+        where = {"GpsLatitude": latitude, "GpsLongitude": longitude, "RtkFlag": flag}
         path = write_tagged(
             folder / f"{number}.jpg", exif=exif, RelativeAltitude=altitude_m, **where
         )

@@ -52,7 +52,7 @@ class PlacedImage:
 
     def pixels_at(self, points: Points) -> Points:
         """The inverse of `locate`. A homography is exact but for the lens, which steps mend."""
-        origin, frame = self.corners[0], np.float32([(0, 0), (1, 0), (1, 1), (0, 1)]) * self.size
+        origin, frame = self.corners[0], np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * self.size
         homography = cv2.getPerspectiveTransform(
             (self.corners - origin).astype(np.float32), frame.astype(np.float32)
         )
@@ -140,11 +140,11 @@ class QuickMap:
         shown = {}
         for index, part in parts.items():
             own = owners[part.slices] == index
-            x, y, width, height = cv2.boundingRect(own.view(np.uint8))
+            left, top, width, height = cv2.boundingRect(own.view(np.uint8))
             if width:
-                left, top = part.left + x, part.top + y
-                bounds = Window(left, top, left + width, top + height)
-                shown[index] = bounds, own[y : y + height, x : x + width].copy()
+                within = Window(left, top, left + width, top + height)
+                bounds = Window(*np.add(within, part[:2] * 2).tolist())
+                shown[index] = bounds, own[within.slices].copy()
         return shown
 
     def _sample(self, image: PlacedImage, zoom: float, window: Window) -> Patch | None:

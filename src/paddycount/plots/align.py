@@ -53,7 +53,7 @@ class GridFit:
     def describe(self, outlines: Outlines) -> str | None:
         """What was done to these outlines, or why they have no densities."""
         if not self.moves:
-            return self.refusal
+            return self.refusal and "The plot grid misses the crop, so no plot has a density."
         points = shapely.get_coordinates(outlines) @ (1, 1j)
         moved = complex((self.place(points) - points).mean())
         steps = [
@@ -168,7 +168,7 @@ class _Crop:
     def __init__(self, panicles: Floats, covered: shapely.Geometry) -> None:
         self.kept = min(1.0, _MOST_PANICLES / len(panicles))
         # Thinned by place and not by order, so that a correction changes no other panicle's lot.
-        self.points: Plane = panicles[(panicles @ (7919.3, 6007.7)) % 1 < self.kept] @ (1, 1j)
+        self.points = panicles[(panicles @ (7919.3, 6007.7)) % 1 < self.kept] @ (1, 1j)
         self.covered = covered
         shapely.prepare(covered)
 

@@ -110,7 +110,7 @@ def _without_headings(path: Path, cells: Cells) -> Cells:
         return cells[1:, 1:]
     for turns in _EDGES.values():
         turned = np.rot90(cells, turns)
-        line, inner = _present(turned[0]), _present(turned[1:].flat)
+        line, inner = _present(turned[0]), _present(turned[1:].ravel().tolist())
         named = sum(map(_is_heading, line))
         if named >= max(len(line) - 1, 2) and not all(map(_is_heading, inner)):
             cells = np.rot90(turned[1:], -turns)

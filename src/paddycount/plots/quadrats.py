@@ -1,8 +1,11 @@
 """Quadrats: frames of known area, marked on single photos. They need no tags and no ground."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from paddycount.boxes import Boxes, centres
 from paddycount.errors import UsageError
@@ -24,9 +27,12 @@ class Quadrat:
     def outline(self) -> shapely.Polygon:
         return shapely.Polygon(self.corners)
 
+    def holds(self, points: NDArray[Any]) -> NDArray[np.bool_]:
+        return np.asarray(shapely.contains_xy(self.outline, points))
+
     def count(self, boxes: Boxes, image_name: str) -> PlotCount:
         """Its row, from the boxes of its photo. It has no outline on the ground."""
-        count = int(shapely.contains_xy(self.outline, centres(boxes)).sum())
+        count = int(self.holds(centres(boxes)).sum())
         per_m2 = round(count / self.area_m2, 2)
         attributes = {"image": image_name}
         return PlotCount(self.id, shapely.Polygon(), attributes, count, self.area_m2, 1.0, per_m2)

@@ -20,6 +20,7 @@ from paddycount.survey.placing import PlacedFlight, Placing
 from paddycount.survey.reviewed import ReviewedBoxes
 from paddycount.tables.ids import some
 
+_NOTED_ERROR_M = 0.25
 _NO_GROUND = (
     "no image has a place on the ground. Plots need photos with GPS and a known height, or a "
     "mosaic with a coordinate system. On other photos, mark quadrats with `paddycount plots RUN`."
@@ -36,7 +37,12 @@ def count_flight_plots(
             is_unread = all(image.error for image in flight.of.images)
             raise InputError("the flight's imagery could not be read" if is_unread else _NO_GROUND)
         if plots.drawn_on and (quick_map := flight_map(flight, boxes)):
-            plots, ground = follow_images(plots, ground, image_corners(quick_map))
+            error_m, corners = plots.drawn_on.position_error_m, image_corners(quick_map)
+            if error_m > _NOTED_ERROR_M and corners.keys().isdisjoint(plots.drawn_on.image_corners):
+                notes.append(
+                    f"The plots were drawn on another flight, which may be off by {error_m:.2g} m."
+                )
+            plots, ground = follow_images(plots, ground, corners)
         fit = partial(_fit_once, flight, boxes, notes) if settings.align else None
         rows = count_plots(plots, ground, settings.plot_buffer_m, fit)
     except InputError as error:

@@ -1,0 +1,1 @@
+"""Clicks on the imagery into plots and quadrats: the page of `paddycount plots`."""
