@@ -1,5 +1,6 @@
 """Finding a project's camera file, and handing it to the reader of its format."""
 
+import json
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -55,13 +56,13 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: its coordinate system is not known ({error})") from error
     except KeyError as error:
         raise InputError(f"{path}: not a whole project: {error} is missing") from error
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
     except (
-        *(ParseError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+        *(ParseError, json.JSONDecodeError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
         *(TypeError, AttributeError, LookupError, ArithmeticError),
     ) as error:
         raise InputError(f"{path}: the file is damaged, or is no project ({error})") from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _camera_file(path: Path) -> Path:
