@@ -1,94 +1,15 @@
 import dataclasses
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
-import shapely
-import simplejpeg
-from geotiffs import texture
 from playwright.sync_api import expect
+from report.reports import HOSTILE, JPEG, TRIAL, make_ground, one_flight, photo, plot, with_flight
 
-from paddycount.imagery.raster import Size
-from paddycount.mapping.ground import Ground, local_crs
-from paddycount.plots.counts import PlotCount
-from paddycount.report.content import Report
-from paddycount.report.page import write_report
 from paddycount.results.flight import Flight
-from paddycount.results.rows import ImageRow, Picture, Truth
-
-JPEG = simplejpeg.encode_jpeg(texture(600, 400))
-BOXES = np.array([[600, 400, 1200, 1000], [2400, 1500, 3000, 2000]], np.float32)
-HOSTILE = '<b>x</b>"><img src=x onerror=alert(1)></script>=1+1 稲.jpg'
-
-
-def photo(name, count=2, jpeg=JPEG, **fields):
-    pictures = [Picture(jpeg, Size(3000, 2000), BOXES)]
-    return ImageRow(name, count, pictures=lambda: pictures, **fields)
-
-
-def one_flight(title, images, model, card=(), ground=None, plots=(), *more, **fields):
-    flight = Flight("flight", None, images, ground, plots)
-    return Report(title, [flight], model, dict(card), *more, **fields)
-
-
-def with_flight(report, **changes):
-    return dataclasses.replace(report, flights=[dataclasses.replace(report.flights[0], **changes)])
-
-
-def make_ground(names=("a.jpg", "b.jpg"), **fields):
-    """Two footprints that share a third of 6 × 4 m, with 10 panicles on each square metre."""
-    x, y = np.meshgrid(np.arange(0.1, 6, 0.2), np.arange(0.25, 4, 0.5))
-    points = np.column_stack([x.ravel(), y.ravel()])
-    footprints = (shapely.box(0, 0, 4, 4), shapely.box(2, 0, 6, 4))
-    return Ground(
-        local_crs(141, 43),
-        points,
-        np.ones(len(points), np.float32),
-        np.zeros(len(points), np.int32),
-        names,
-        footprints,
-        shapely.union_all(footprints),
-        **fields,
-    )
-
-
-def plot(name, west, count, **attributes):
-    outline = shapely.box(west, 1, west + 1, 3)
-    if count is None:
-        return PlotCount(name, outline, attributes, covered=0.0, status="off the imagery")
-    return PlotCount(name, outline, attributes, count, 2.0, 1.0, *[count / 2] * 3)
-
-
-TRIAL = one_flight(
-    "Trial",
-    [photo("a.jpg", 160), photo("b.jpg", 160)],
-    "model",
-    ground=make_ground(),
-    plots=[plot("10", 0, 2400), plot("9", 2, 180), plot("007", 4, 600), plot("far", 900, None)],
-)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a report, and holds it to making no request and logging no error."""
-
-    @contextmanager
-    def open_report(report):
-        path = tmp_path / "report.html"
-        write_report(path, report)
-        page, trouble = browser.new_page(offline=True), []
-        page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on("dialog", trouble.append)
-        page.goto(path.as_uri())
-        yield page
-        page.close()
-        assert not trouble
-
-    return open_report
+from paddycount.results.rows import ImageRow, Truth
+from paddycount.wording import quantity
 
 
 def column(page, table, index):
@@ -103,7 +24,7 @@ def test_photos_with_no_scale_get_counts_advice_and_no_total(opened):
         photo("copy.jpg", 1000, copy_of="a.jpg"),
         ImageRow("cut.jpg", status="the file is truncated"),
     ]
-    card = {"limits": ["Sunlit leaves"], "figures": {"f1": 0.81234567}}
+    card = {"fails": ["Sunlit leaves"], "figures": {"f1": 0.81234567}}
     with opened(one_flight("Card", images, "m", card, scale_advice="Supply --gsd.")) as page:
         assert page.locator(".value").all_inner_texts() == ["Not known", "400", "4"]
         assert page.inner_text(".advice").startswith("Supply --gsd.")
@@ -113,7 +34,11 @@ def test_photos_with_no_scale_get_counts_advice_and_no_total(opened):
         assert concerns == [
             "1 image: no count The file is truncated cut.jpg",
             "2 images Blurred b.jpg, c.jpg",
+            "1 image An exact copy of another image, and so left out of every figure copy.jpg",
         ]
+        assert column(page, "images", 3)[3] == "Exact copy of a.jpg"
+        assert "of 5, with 1 exact copy" in page.inner_text("#headline")
+        assert page.locator("article h3").all_text_contents() == ["a.jpg", "b.jpg", "c.jpg"]
         assert "3 images: median 200" in page.inner_text("#distribution")
         assert "Sunlit leaves" in page.inner_text("#about")
         assert page.locator("#map, #plots").count() == 0
@@ -152,8 +77,8 @@ def test_plots_are_mapped_to_scale_and_sort_with_unknowns_last(opened):
     with opened(TRIAL) as page:
         assert page.locator(".value").all_inner_texts() == ["530", "240", "3", "2"]
         shapes = page.locator("#map a path")
-        sizes = shapes.evaluate_all("paths => paths.map(p => p.getBBox().width)")
-        bar = page.locator("#scale-bar").evaluate("path => path.getBBox().width")
+        sizes = shapes.evaluate_all("paths => paths.map(p => p.getBoundingClientRect().width)")
+        bar = page.locator("#scale-bar").bounding_box()["width"]
         metres = float(page.text_content("#scale-length").removesuffix(" m"))
         assert sizes == pytest.approx([bar / metres] * 3, rel=0.01)
         fills = shapes.evaluate_all("paths => paths.map(p => p.getAttribute('fill'))")
@@ -166,7 +91,8 @@ def test_plots_are_mapped_to_scale_and_sort_with_unknowns_last(opened):
         heading.click()
         assert column(page, "plots", 1) == ["10", "007", "9", "far"]
         shapes.nth(1).click()
-        expect(page.locator("tr:target td").first).to_have_text("9")
+        expect(page.locator("#viewer p")).to_have_text("Plot 9")
+        assert "Panicles: 180" in page.inner_text("#viewer .remark")
         assert page.locator("#extremes a").all_inner_texts() == ["10", "9"]
         assert "Off the imagery" in page.inner_text("#attention")
 
@@ -178,12 +104,43 @@ def test_flights_have_a_row_and_a_map_each(opened):
     later = Flight("later", None, [photo("c.jpg"), photo("d.jpg")], ground, plots)
     with opened(dataclasses.replace(TRIAL, flights=[first, later])) as page:
         assert column(page, "flights", 2) == ["530.0", "250.0"]
-        assert column(page, "flights", 6) == ["3 of 4", "1 of 1"]
-        page.click("#map-2 a path")
-        assert page.locator("tr:target td").all_inner_texts()[:3] == ["10", "later", "250.0"]
-        expect(page.locator("#map-1")).to_be_hidden()
-        page.click("summary >> nth=0")
-        expect(page.locator("#map-1")).to_be_visible()
+        assert column(page, "flights", 7) == ["3 of 4", "1 of 1"]
+        page.click("#map-1 a path")
+        expect(page.locator("#viewer p")).to_have_text("Plot 10 · later")
+        page.click("text=Earlier flight")
+        expect(page.locator("#viewer p")).to_have_text("Plot 10 · flight")
+        assert "Panicles: 2,400" in page.inner_text("#viewer .remark")
+        page.keyboard.press("Escape")
+        expect(page.locator("#map-0")).to_be_hidden()
+        page.click("#flights a >> nth=0")
+        expect(page.locator("#map-0")).to_be_visible()
+        assert page.inner_text("#map-0 .legend ol") == page.inner_text("#map-1 .legend ol")
+
+
+def test_the_total_is_split_between_the_plots_and_the_alleys(opened):
+    with opened(with_flight(TRIAL, plots=[plot("1", 0, 20), plot("2", 2, 30)])) as page:
+        assert "50 in the plots, 190 in alleys and borders" in page.inner_text("#headline")
+
+
+def test_the_model_is_named_and_its_error_on_other_fields_comes_first(opened):
+    figures = {"count_error": 0.08, "map50": 0.9, "elsewhere_count_error": 0.23, "odd_key": 1}
+    card = {"figures": figures, "training_digests": "0123abcd"}
+    report = one_flight("A", [photo("a.jpg")], "cblp", card, model_sha256="f" * 64, threshold=0.4)
+    with opened(report) as page:
+        assert "the model cblp (ffffffff), at a threshold of 0.40" in page.inner_text("#model")
+        trust, about = page.inner_text("#review"), page.inner_text("#about")
+        assert "counting error has not been measured" in trust
+        assert "paddycount review" in trust
+        assert trust.index("other people's fields") < trust.index("23%") < trust.index("8%")
+        assert about.index("23%") < about.index("8%") < about.index("0.90")
+        assert not any(word in about.lower() for word in ("_", "map50", "0123abcd"))
+
+
+@pytest.mark.parametrize("said", ["1 exact copy", "2 exact copies", "1,200 boxes", "0 surveys"])
+def test_plurals(said):
+    number, noun = said.split(" ", 1)
+    singular = {"exact copies": "exact copy", "boxes": "box", "surveys": "survey"}.get(noun, noun)
+    assert quantity(int(number.replace(",", "")), singular) == said
 
 
 def test_the_truth_stands_beside_the_result(opened):
@@ -221,7 +178,7 @@ def test_names_stay_text(opened):
         HOSTILE + "\udcff",
         [photo(HOSTILE, warnings=[HOSTILE]), ImageRow("b.jpg", status=HOSTILE)],
         HOSTILE,
-        {HOSTILE: [HOSTILE, {HOSTILE: HOSTILE}]},
+        {"fails": [HOSTILE, {HOSTILE: HOSTILE}], "figures": HOSTILE},
         make_ground((HOSTILE, "b.jpg")),
         [plot(HOSTILE, 0, 10, **{HOSTILE: HOSTILE}), plot("<i>", 2, 10, **{HOSTILE: ""})],
         [HOSTILE],
@@ -231,6 +188,9 @@ def test_names_stay_text(opened):
     with opened(report) as page:
         page.click(".picture")
         assert page.inner_text("#viewer p").startswith(HOSTILE)
+        page.keyboard.press("Escape")
+        page.click(".plots tbody tr")
+        assert page.inner_text("#viewer p") == f"Plot {HOSTILE}"
         assert column(page, "images", 1)[0] == column(page, "plots", 1)[0] == HOSTILE
         assert page.locator("img[src=x]").count() == 0
 

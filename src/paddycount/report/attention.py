@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from paddycount.report.content import Report
 
+_COPY = "an exact copy of another image, and so left out of every figure"
+
 
 @dataclass
 class Concern:
@@ -23,6 +25,7 @@ def find_concerns(report: Report) -> list[Concern]:
     name = "{0.plot}" if len(report.flights) == 1 else "{0.plot} ({0.flight})"
     empty = ((p.status, n, name.format(p)) for n, p in plots if p.density_per_m2 is None)
     doubted = ((warning, n, r.image) for n, r in images for warning in r.warnings)
+    copies = ((_COPY, n, r.image) for n, r in images if r.copy_of)
     shared = (
         (p.status, n, name.format(p))
         for n, p in plots
@@ -33,6 +36,7 @@ def find_concerns(report: Report) -> list[Concern]:
         *_grouped(empty, "plot", is_fault=True),
         *_grouped(doubted, "image", is_fault=False),
         *_grouped(shared, "plot", is_fault=False),
+        *_grouped(copies, "image", is_fault=False),
     ]
 
 

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+PER_M2 = "panicles per m²"
 MOST_CLASSES = 9
 # Pale yellow through green to deep blue: darker is more, also in grey print and colour blindness.
 _RAMP = np.array([[250, 240, 170], [173, 212, 120], [74, 170, 125], [32, 118, 132], [33, 62, 112]])
@@ -39,6 +41,10 @@ class Classes:
 
     def index(self, values: ArrayLike) -> NDArray[Any]:
         return np.digitize(np.asarray(values, float), self.edges[1:-1])
+
+    def rank(self, value: float) -> int:
+        """The `index` of one value."""
+        return bisect_right(self.edges[1:-1], value)
 
     def tally(self, values: ArrayLike) -> list[int]:
         return list(np.bincount(self.index(values), minlength=len(self.edges) - 1).tolist())

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from paddycount.corrections.changes import Review
 from paddycount.results.flight import Flight
+from paddycount.results.pictures import FlightPictures
 from paddycount.results.rows import ImageRow, Truth
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ class Report:
     scale_advice: str = ""  # what to supply where there is no density
     truth: Truth | None = None
     review: Review | None = None
+    model_sha256: str = ""
+    threshold: float | None = None  # the least score that counts
+    # One for each flight, or none with no plots. Making them may read the images.
+    flight_pictures: Callable[[], Sequence[FlightPictures]] = field(default=tuple, compare=False)
 
     @cached_property
     def images(self) -> list[ImageRow]:

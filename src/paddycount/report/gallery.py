@@ -1,58 +1,68 @@
-"""Which images the page shows, within a bound on its size, and their boxes in compact form."""
+"""Which pictures the page holds, within its budget, and their boxes in compact form."""
 
 import base64
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from paddycount.results.rows import ImageRow, Picture
+from paddycount.boxes import Boxes
+from paddycount.imagery.raster import Size
+from paddycount.report.budget import spread
+from paddycount.results.pictures import Picture
+from paddycount.results.rows import ImageRow
 
-MAX_PICTURE_BYTES = 32_000_000  # of base64, for the whole page
 MAX_SHOWN = 500
 MAX_BOXES = 25_000  # on one picture: more would cover it
+BOX_UNITS = 65_535  # a picture's width and its height; viewer.js uses the same
 _MOST_FLAGGED = 40
-_BOX_UNITS = 65_535  # a picture's width and its height; report.js uses the same
 
 
 @dataclass(frozen=True)
 class Embedded:
     jpeg: str  # base64
-    boxes: str  # base64 of little-endian uint16 corners, in 65,535ths of the picture
+    boxes: str  # see `packed`
     count: int
     aspect: float
     caption: str
+    bounds: tuple[float, ...]  # left, top, width and height, in percent of the whole image
 
 
-def choose_pictures(images: Sequence[ImageRow]) -> dict[int, list[Embedded]]:
+def choose_pictures(images: Sequence[ImageRow], most_bytes: int) -> dict[int, list[Embedded]]:
     """By row number: some that have warnings, and an even spread of all. The uncounted go last."""
-    flagged = (number for number in _spread(len(images)) if images[number].warnings)
-    order = dict.fromkeys([*itertools.islice(flagged, _MOST_FLAGGED), *_spread(len(images))])
+    originals = [number for number in spread(len(images)) if not images[number].copy_of]
+    flagged = itertools.islice((n for n in originals if images[n].warnings), _MOST_FLAGGED)
     chosen: dict[int, list[Embedded]] = {}
-    spent = 0
-    for number in order:
-        if spent > MAX_PICTURE_BYTES or len(chosen) == MAX_SHOWN:
+    for number in dict.fromkeys([*flagged, *originals]):
+        pictures = images[number].pictures()
+        embedded = [_embed(picture, pictures[0].size) for picture in pictures]
+        most_bytes -= sum(len(picture.jpeg) + len(picture.boxes) for picture in embedded)
+        if most_bytes < 0 or len(chosen) == MAX_SHOWN:
             break
-        if pictures := [_embed(picture) for picture in images[number].pictures()]:
-            chosen[number] = pictures
-            spent += sum(len(picture.jpeg) + len(picture.boxes) for picture in pictures)
+        if embedded:
+            chosen[number] = embedded
     return dict(sorted(chosen.items(), key=lambda item: (images[item[0]].count is None, item[0])))
 
 
-def _spread(count: int) -> Iterator[int]:
-    """0 to count − 1, ordered so that any first few are evenly spaced: 0, 4, 2, 6, 1, ..."""
-    return iter(sorted(range(count), key=lambda number: f"{number:032b}"[::-1]))
+def as_text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
-def _embed(picture: Picture) -> Embedded:
-    width, height = picture.size
+def packed(boxes: Boxes, size: Size) -> str:
+    """Base64 of the corners as little-endian uint16, in `BOX_UNITS` of the picture."""
+    shares = (boxes / np.array([*size, *size], np.float32)).clip(0, 1)
+    return as_text(np.rint(shares * BOX_UNITS).astype("<u2").tobytes())
+
+
+def _embed(picture: Picture, whole: Size) -> Embedded:
     drawn = picture.boxes if len(picture.boxes) <= MAX_BOXES else picture.boxes[:0]
-    shares = (drawn / np.array([width, height, width, height], np.float32)).clip(0, 1)
+    bounds = zip((*picture.corner, *picture.size), (*whole, *whole), strict=True)
     return Embedded(
-        base64.b64encode(picture.jpeg).decode(),
-        base64.b64encode(np.rint(shares * _BOX_UNITS).astype("<u2").tobytes()).decode(),
+        as_text(picture.jpeg),
+        packed(drawn, picture.size),
         len(picture.boxes),
-        round(width / height, 4),
+        round(picture.size.width / picture.size.height, 4),
         picture.caption,
+        tuple(round(100 * length / full, 2) for length, full in bounds),
     )

@@ -9,7 +9,7 @@ from paddycount.boxes import Detections, centres
 from paddycount.imagery.mosaic import Mosaic
 from paddycount.imagery.raster import Pixels, Size, Window, resize
 
-OVERVIEW_PX = 1400
+OVERVIEW_PX = 1600
 WINDOW_PX = 640
 WINDOW_COUNT = 6
 _BLANK_GREY = 238
@@ -25,9 +25,8 @@ def mosaic_previews(
     whole = Window(0, 0, *mosaic.size)
     thumbnail = mosaic.thumbnail()
     has_imagery = np.asarray(thumbnail[..., 0] | thumbnail[..., 1] | thumbnail[..., 2], bool)
-    on_grey = np.full_like(thumbnail, _BLANK_GREY)
-    cv2.copyTo(thumbnail, has_imagery.view(np.uint8), on_grey)
-    overview = resize(on_grey, mosaic.size.zoomed(min(1, OVERVIEW_PX / max(mosaic.size))))
+    size = mosaic.size.zoomed(min(1, OVERVIEW_PX / max(mosaic.size)))
+    overview = resize(on_grey(thumbnail, has_imagery), size)
     if zoom is None or panicles is None or max(mosaic.size.zoomed(zoom)) <= OVERVIEW_PX:
         return [(_jpeg(overview), whole, "")]
 
@@ -38,9 +37,15 @@ def mosaic_previews(
             number = len(previews) + 1
             full_size = Window(*(round(edge / zoom) for edge in window))
             previews.append((_jpeg(patch.pixels), full_size, f"Window {number}"))
-            _mark(overview, [round(e * overview.shape[1] / zoomed.width) for e in window], number)
     caption = "Overview, with windows from the sparsest ground to the densest"
     return [(_jpeg(overview), whole, caption), *previews]
+
+
+def on_grey(pixels: Pixels, has_imagery: NDArray[np.bool_] | None) -> Pixels:
+    if has_imagery is None:
+        return pixels
+    blank = np.full(pixels.shape, _BLANK_GREY, np.uint8)
+    return np.asarray(cv2.copyTo(pixels, has_imagery.view(np.uint8), blank), np.uint8)
 
 
 def _choose_windows(
@@ -63,14 +68,5 @@ def _choose_windows(
     return [Window(c * width, r * height, (c + 1) * width, (r + 1) * height) for r, c in cells]
 
 
-def _mark(overview: Pixels, bounds: list[int], number: int) -> None:
-    left, top, right, bottom = bounds
-    for colour, thickness in (((0, 0, 0), 6), ((255, 255, 255), 2)):
-        cv2.rectangle(overview, (left, top), (right, bottom), colour, thickness)
-    cv2.rectangle(overview, (left, top), (left + 34, top + 40), (255, 255, 255), cv2.FILLED)
-    font = cv2.FONT_HERSHEY_SIMPLEX
-    cv2.putText(overview, str(number), (left + 7, top + 31), font, 1, (0, 0, 0), 2)
-
-
 def _jpeg(pixels: Pixels) -> bytes:
-    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality=80))
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), 80, colorsubsampling="420"))

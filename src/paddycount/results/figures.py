@@ -31,6 +31,8 @@ class Figures:
     total_images: int  # how many of the counted images the total speaks for
     area_m2: float | None  # on which the total stands
     density: Density | None
+    in_plots: int | None = None  # how many of the total; None where plots share panicles
+    grid_moved_m: float | None = None  # on average, where the plots were fitted to the crop
 
 
 def headline(
@@ -48,7 +50,18 @@ def headline(
             best = total / area_m2
             density = Density(best, *ground.density_bounds(best), "ground", total_images)
     density = _over_plots(plots) or density or _over_images(counted)
-    return Figures(counts, total, total_images, area_m2, density)
+    in_plots = None if total is None else _in_plots(plots)
+    moves = [p.outline.centroid.distance(p.given.centroid) for p in plots if p.given]
+    moved_m = sum(moves) / len(moves) if moves else None
+    return Figures(counts, total, total_images, area_m2, density, in_plots, moved_m)
+
+
+def _in_plots(plots: Sequence[PlotCount]) -> int | None:
+    """Quadrats have no outline on the ground, and may lie in plots."""
+    placed = [plot for plot in plots if plot.count is not None and not plot.outline.is_empty]
+    if not placed or any(plot.status.startswith("overlaps") for plot in placed):
+        return None
+    return sum(plot.count or 0 for plot in placed)
 
 
 def _over_plots(plots: Sequence[PlotCount]) -> Density | None:

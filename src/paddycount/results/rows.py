@@ -3,16 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from paddycount.boxes import Boxes
-from paddycount.imagery.raster import Size
-
-
-@dataclass(frozen=True)
-class Picture:
-    jpeg: bytes  # upright; embedded as it is
-    size: Size  # the picture's extent in the units of `boxes`, whatever the JPEG's own size
-    boxes: Boxes
-    caption: str = ""
+from paddycount.results.pictures import Picture
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,8 @@ class ImageRow:
 
 @dataclass(frozen=True)
 class Truth:
-    """The known counts of a simulated field."""
+    """The known counts of a simulated field, at its last flight."""
 
     total: int | None = None
     plots: Mapping[str, int] = field(default_factory=dict)  # by plot ID
+    earlier: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by flight, then plot

@@ -1,6 +1,7 @@
 """Bringing the store up to date with the inputs, doing only what it lacks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from paddycount.imagery.discover import InputImage, file_stamp
 from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
 from paddycount.mapping.scale import Scale, ScaleOptions
 from paddycount.survey.photos import PhotoJob
+from paddycount.survey.previews import sharp_pixels
 from paddycount.survey.records import Finding, Result, RunImage
 from paddycount.survey.store import Store
 from paddycount.survey.workers import Workers
@@ -46,6 +48,11 @@ class Counter:
         images = {image.path: image for image in looked_up if isinstance(image, RunImage)}
         pending = [task for task in looked_up if isinstance(task, _Pending)]
         photos = [task for task in pending if not task.is_mosaic]
+        sharp = dict(zip((s.path for s in sources), sharp_pixels(len(sources)), strict=True))
+
+        def start(task: _Pending) -> Future[Finding | Result]:
+            job = PhotoJob(task.source.path, self.options, task.scale, sharp[task.source.path])
+            return self.workers.photo(job, self._recall, of=len(photos))
 
         def report(share: float = 0.0) -> None:
             if progress:
@@ -58,13 +65,7 @@ class Counter:
         if pending:
             self.workers.warm_up()
         report()
-        self.workers.work_through(
-            photos,
-            lambda task: self.workers.photo(
-                PhotoJob(task.source.path, self.options, task.scale), self._recall, of=len(photos)
-            ),
-            lambda task, future: settle(task, future.result),
-        )
+        self.workers.work_through(photos, start, lambda task, future: settle(task, future.result))
         for task in pending:
             if task.is_mosaic:
                 settle(task, partial(self._examine_mosaic, task, report))

@@ -15,7 +15,9 @@ from paddycount.mapping.scale import STEEPEST_TILT_DEG
 from paddycount.report.content import Report
 from paddycount.results.figures import Density
 from paddycount.results.flight import Flight
+from paddycount.results.pictures import FlightPictures
 from paddycount.results.rows import ImageRow
+from paddycount.survey.image_pictures import image_pictures
 from paddycount.survey.placing import PlacedFlight, Placing
 from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Result, RunImage, Survey
@@ -99,6 +101,9 @@ def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
         scale_advice=" ".join(str(reason) for reason, _ in advice.most_common(3)),
         truth=settings.truth,
         review=review,
+        model_sha256=settings.model_sha256,
+        threshold=boxes.threshold,
+        flight_pictures=partial(_flight_pictures, placing, plots, boxes),
     )
     only = flights[0].figures if len(flights) == 1 else None
     return Run(
@@ -143,6 +148,16 @@ def _quick_map(flight: PlacedFlight, boxes: ReviewedBoxes) -> QuickMap | None:
     return flight_map(flight, boxes)
 
 
+def _flight_pictures(
+    placing: Placing, plots: Sequence[Sequence[PlotCount]], boxes: ReviewedBoxes
+) -> list[FlightPictures]:
+    if not any(plots):
+        return []
+    from paddycount.survey.plot_pictures import flight_pictures
+
+    return flight_pictures(list(zip(placing.flights, plots, strict=True)), boxes)
+
+
 def _panicles_in(boxes: ReviewedBoxes, counted: dict[str, Result], image: str) -> Detections:
     if image not in counted:
         raise UsageError(f"{image}: not among the images that were counted")
@@ -176,7 +191,7 @@ def _row(
         taken=camera.taken_at.isoformat() if camera.taken_at else None,
         copy_of=placing.copy_of.get(image.name),
         warnings=tuple(warnings),
-        pictures=partial(boxes.pictures, result),
+        pictures=partial(image_pictures, boxes, result),
         flight=flight,
         **(boxes.changes(result)._asdict() if is_counted else {}),
     )

@@ -23,6 +23,7 @@ class PhotoJob:
     path: Path
     options: ScaleOptions
     scale: Scale | None = None  # where its neighbours know better than its own tags
+    sharp_pixels: int = 0  # for the report's picture of it
 
 
 def examine_photo(
@@ -53,6 +54,6 @@ def examine_photo(
         valid_share=1.0 if valid is None else float(valid.mean()),
         sharpness=None if zoom is None else sharpness(pixels),
     )
-    previews = make_previews(pixels, photo.size)
+    previews = make_previews(pixels, photo.size, job.sharp_pixels)
     detections = Detections.join([]) if zoom is None else detector.detect(photo, zoom, map=map)
     return Finding(result, detections, previews)

@@ -1,6 +1,6 @@
-"""What is kept of a photo's pixels: two small pictures and a figure for sharpness.
+"""What is kept of a photo's pixels: small pictures, and a figure for sharpness.
 
-All come from pixels that are already decoded, in a couple of milliseconds.
+All come from pixels that are already decoded, in a few milliseconds.
 """
 
 from dataclasses import dataclass
@@ -10,13 +10,17 @@ import numpy as np
 import simplejpeg
 
 from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
+from paddycount.report.budget import spread
 from paddycount.survey.records import Preview
 
 OVERVIEW_PX = 1000  # the longest side, at most
 CLOSE_UP = Size(384, 256)
 # Sharp rice frames measure 0.4 to 1.9, and 0.04 to 0.13 after a Gaussian blur of 2 working pixels.
 BLURRED_BELOW = 0.2
-_JPEG_QUALITY = 65
+_JPEG_QUALITY, _SHARP_QUALITY = 65, 75
+# A sharp picture adds a twentieth to its photo's time, so a long run keeps only a few.
+_ALL_SHARP_UP_TO, _FEW_SHARP = 32, 16
+_SHARP_PIXELS = 56_000_000  # for all of them; the report has room for no more
 _LEAST_CONTRAST = 4  # grey levels; a blank frame is neither sharp nor blurred
 
 
@@ -28,19 +32,32 @@ def overview_zoom(size: Size) -> float:
     return zoom
 
 
-def make_previews(pixels: Pixels, size: Size) -> list[Preview]:
-    """The whole photo and, if that loses detail, a part. `size` is the photo's full size."""
+def sharp_pixels(image_count: int) -> list[int]:
+    """For each image of a run, the pixels that its sharp picture may have; 0 for none."""
+    chosen = set(spread(image_count)[: None if image_count <= _ALL_SHARP_UP_TO else _FEW_SHARP])
+    return [_SHARP_PIXELS // len(chosen) if at in chosen else 0 for at in range(image_count)]
+
+
+def make_previews(pixels: Pixels, size: Size, most_pixels: int = 0) -> list[Preview]:
+    """The whole photo and, if that loses detail, a part. `size` is the photo's full size.
+
+    Where `most_pixels` allows a sharper picture of the whole, that comes last.
+    """
     height, width = pixels.shape[:2]
-    overview = pixels
+    overview, sharp = pixels, None
     while max(overview.shape) > OVERVIEW_PX and min(overview.shape[:2]) > 1:
+        if sharp is None and overview.size // 3 <= most_pixels:
+            sharp = overview
         rows, columns = (length // 2 for length in overview.shape[:2])
         overview = resize(overview[: 2 * rows, : 2 * columns], Size(columns, rows))
-    previews = [Preview(_jpeg(overview), Window(0, 0, *size))]
+    previews = [Preview(encode(overview), Window(0, 0, *size))]
     if overview is not pixels:
         part = _sample(pixels)
         scales = [size.width / width, size.height / height] * 2
         window = Window(*(round(edge * scale) for edge, scale in zip(part, scales, strict=True)))
-        previews.append(Preview(_jpeg(pixels[part.slices]), window, "Close-up"))
+        previews.append(Preview(encode(pixels[part.slices]), window, "Close-up"))
+    if sharp is not None:
+        previews.append(Preview(encode(sharp, _SHARP_QUALITY), Window(0, 0, *size)))
     return previews
 
 
@@ -90,8 +107,8 @@ def _sample(pixels: Pixels) -> Window:
     return Window(left, top, min(width, left + CLOSE_UP.width), min(height, top + CLOSE_UP.height))
 
 
-def _jpeg(pixels: Pixels) -> bytes:
+def encode(pixels: Pixels, quality: int = _JPEG_QUALITY) -> bytes:
     jpeg: bytes = simplejpeg.encode_jpeg(
-        np.ascontiguousarray(pixels), _JPEG_QUALITY, colorsubsampling="420", fastdct=True
+        np.ascontiguousarray(pixels), quality, colorsubsampling="420", fastdct=True
     )
     return jpeg

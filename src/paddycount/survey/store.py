@@ -7,7 +7,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -45,6 +45,11 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {STORE_FORMAT};
 COMMIT;
 """
+# These can be made again from the images, so they are no part of the format.
+_PICTURES = (
+    "CREATE TABLE IF NOT EXISTS pictures "
+    "(name TEXT PRIMARY KEY, facts TEXT, previews TEXT, jpegs BLOB);"
+)
 
 
 class StoreError(PaddycountError):
@@ -108,11 +113,9 @@ class Store:
             )
             if isinstance(found, Finding):
                 key = _key(model, result)
-                previews = [(len(p.jpeg), p.window, p.caption) for p in found.previews]
-                jpegs = b"".join(preview.jpeg for preview in found.previews)
-                row = json.dumps(result.to_json()), _pack(found.detections), json.dumps(previews)
+                row = json.dumps(result.to_json()), _pack(found.detections)
                 query = "REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-                db.execute(query, (*key, *row, jpegs, __version__))
+                db.execute(query, (*key, *row, *_pack_previews(found.previews), __version__))
                 db.execute(f"DELETE FROM tiles WHERE {_KEY}", key)
         return result
 
@@ -125,11 +128,25 @@ class Store:
     def previews(self, model: str, result: Result) -> list[Preview]:
         query = f"SELECT previews, jpegs FROM results WHERE {_KEY}"
         [[index, jpegs]] = self._rows(query, *_key(model, result))
-        previews, start = [], 0
-        for length, window, caption in json.loads(index):
-            previews.append(Preview(jpegs[start : start + length], Window(*window), caption))
-            start += length
-        return previews
+        return _unpack_previews(index, jpegs)
+
+    def pictures(self, name: str) -> tuple[Any, list[Preview]]:
+        """What was saved under this name; None and no pictures if nothing was."""
+        query = "SELECT facts, previews, jpegs FROM pictures WHERE name = ?"
+        for facts, index, jpegs in self._rows(query, ascii(name)):
+            return json.loads(facts), _unpack_previews(index, jpegs)
+        return None, []
+
+    def save_pictures(self, name: str, facts: object, pictures: Sequence[Preview]) -> None:
+        row = ascii(name), json.dumps(facts), *_pack_previews(pictures)
+        with self._writing() as db:
+            db.execute("REPLACE INTO pictures VALUES (?, ?, ?, ?)", row)
+
+    def keep_pictures(self, names: Iterable[str]) -> None:
+        """Forget all others."""
+        stale = set(self._rows("SELECT name FROM pictures")) - {(ascii(name),) for name in names}
+        with self._writing() as db:
+            db.executemany("DELETE FROM pictures WHERE name = ?", stale)
 
     def tiles(self, model: str, result: Result) -> dict[str, Detections]:
         """The finished tiles of an unfinished mosaic."""
@@ -212,6 +229,7 @@ class Store:
             self._db.executescript(
                 "PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;"
                 + (_SCHEMA if is_new else "")
+                + _PICTURES
             )
             if version == 1:
                 from_format_1(self._db, self.folder)
@@ -258,3 +276,16 @@ def _pack(detections: Detections) -> bytes:
 def _unpack(packed: bytes) -> Detections:
     rows = np.frombuffer(packed, "<f4").reshape(-1, 5).astype(np.float32)
     return Detections(rows[:, :4], rows[:, 4])
+
+
+def _pack_previews(previews: Sequence[Preview]) -> tuple[str, bytes]:
+    index = [(len(preview.jpeg), preview.window, preview.caption) for preview in previews]
+    return json.dumps(index), b"".join(preview.jpeg for preview in previews)
+
+
+def _unpack_previews(index: str, jpegs: bytes) -> list[Preview]:
+    previews, start = [], 0
+    for length, window, caption in json.loads(index):
+        previews.append(Preview(jpegs[start : start + length], Window(*window), caption))
+        start += length
+    return previews
