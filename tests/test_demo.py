@@ -6,6 +6,7 @@ import pytest
 from running import run_command
 
 import paddycount
+from paddycount import demonstration
 from paddycount.survey.results import rewrite
 
 
@@ -15,29 +16,53 @@ def out(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def printed(out):
-    """Each plot's ID, count and truth, as the command shows them."""
+def shown(out):
+    return demonstration.demonstrate(out)
+
+
+@pytest.fixture
+def once(shown, monkeypatch):
+    """The command and the call share one simulation, which takes a while."""
+    monkeypatch.setattr(demonstration, "demonstrate", lambda folder: shown)
+
+
+def test_the_command_prints_the_ranking_that_it_writes_beside_the_truth(out, once):
     status, said = run_command("demo", "--out", out)
-    assert status == 0
-    return re.findall(r"^(\d{3}) +(\d+) +(\d+) ", said, re.MULTILINE)
+    printed = re.findall(r"^ +\d  (\S+) +([\d.]+) \(", said, re.MULTILINE)
+    with (out / "season" / "genotypes.csv").open(encoding="utf-8-sig") as file:
+        written = [(row["genotype"], float(row["yield_t_ha"])) for row in csv.DictReader(file)]
+    assert (status, len(written)) == (0, 6)
+    assert [(name, pytest.approx(float(mean), abs=0.011)) for name, mean in printed] == written
+    assert "simulated" in said
+    for page in ("report.html", "season/season.html"):
+        text = (out / page).read_text(encoding="utf-8")
+        assert "simulated" in text.lower()
+        assert 'class="true"' in text
 
 
-def test_the_demo_prints_what_it_writes_and_reports_the_truth(out, printed):
-    with (out / "plots.csv").open(encoding="utf-8-sig") as file:
-        written = [(row["plot"], row["count"]) for row in csv.DictReader(file)]
-    assert len(written) == 8
-    assert [line[:2] for line in printed] == written
-    assert 'id="truth"' in (out / "report.html").read_text(encoding="utf-8")
-
-
-def test_the_truth_outlasts_the_rewriting_that_follows_a_correction(out, printed):
-    assert rewrite(out).report.truth.plots == {plot: int(known) for plot, _, known in printed}
-
-
-def test_the_shipped_model_counts_the_demo_close_to_its_truth(printed):
-    _, counted, known = np.array(printed, int).T
-    assert counted.sum() == pytest.approx(known.sum(), rel=0.2)
+def test_the_call_returns_a_run_whose_counts_line_up_with_its_truth(out, once):
+    run = paddycount.demo(out)
+    truth = run.report.truth
+    counted, known = np.array([(plot.count, truth.plots[plot.plot]) for plot in run.plots]).T
+    assert len(counted) == len(truth.plots) == 18
+    assert run.total == pytest.approx(truth.total, rel=0.2)
     assert np.corrcoef(counted, known)[0, 1] > 0.95
+
+
+def test_the_shipped_model_finds_the_true_ranking_and_heading_dates(shown):
+    for trait, ranking in shown.season.genotypes.rankings.items():
+        true = shown.truth[trait.name]
+        found, known = np.array([(ranking.means[name].value, true[name]) for name in true]).T
+        assert np.corrcoef(found, known)[0, 1] > 0.95
+        if trait.name == "days_to_heading":
+            assert found == pytest.approx(known, abs=1.5)
+    assert len(shown.season.genotypes.rankings) == 3
+    assert set(shown.season.statuses) == {"ok"}
+
+
+def test_the_truth_outlasts_the_rewriting_that_follows_a_correction(out, shown):
+    assert rewrite(out).report.truth == shown.run.report.truth
+    assert len(shown.run.report.truth.earlier) == 5
 
 
 def test_the_demo_leaves_a_folder_of_other_work_alone(tmp_path):

@@ -5,6 +5,7 @@ Positions are metres east and north of the trial's middle, and up from the soil.
 
 import json
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from paddycount.simulate.arrays import Array, Rng, mix, single
 from paddycount.simulate.crop import Crop
 from paddycount.simulate.light import Light
 from paddycount.simulate.pinhole import Pinhole, camera_axes
-from paddycount.simulate.plants import Plants, grow, hills_in_rows, join_blades, join_grains
-from paddycount.simulate.render import render
+from paddycount.simulate.plants import Grains, Plants, grow, hills_in_rows, join_blades, join_grains
+from paddycount.simulate.render import Rendering, render
 from paddycount.simulate.sensor import Sensor
 from paddycount.simulate.soil import Soil, random_soil
 from paddycount.simulate.truth import Sighting, sight
@@ -67,6 +68,14 @@ class Trial:
 
     def look(self, rng: Rng, camera: Pinhole, sway_m: float = 0.0) -> tuple[Array, Sighting]:
         """The RGB image that a downward camera takes, and the panicles visible in it."""
+        pixels, rendering, ids = self.photograph(rng, camera, sway_m)
+        seen = sight(rendering, pixels)
+        return pixels, replace(seen, panicles=ids[seen.panicles])
+
+    def photograph(
+        self, rng: Rng, camera: Pinhole, sway_m: float = 0.0
+    ) -> tuple[Array, Rendering, Array]:
+        """The RGB image, its rendering, and the ID of each of the rendering's panicles."""
         near = self._patches_near(camera)
         counts = [len(patch.plants.panicle_centres) for patch in near]
         grains = [
@@ -81,9 +90,15 @@ class Trial:
         if sway_m:
             plants = plants.bent(gusts(rng, self.canopy_height_m, sway_m))
         rendering = render(plants, self.soil, Light(), camera)
-        pixels = Sensor().develop(rng, rendering.radiance * _EXPOSURE)
-        seen = sight(rendering, pixels)
-        return pixels, replace(seen, panicles=ids[seen.panicles])
+        return Sensor().develop(rng, rendering.radiance * _EXPOSURE), rendering, ids
+
+    def before_heading(self) -> "Trial":
+        """The same plants with no panicle out."""
+
+        def bare(plants: Plants) -> Plants:
+            return replace(plants, grains=Grains(*(v[:0] for v in vars(plants.grains).values())))
+
+        return replace(self, patches=tuple(replace(p, plants=bare(p.plants)) for p in self.patches))
 
     def _patches_near(self, camera: Pinhole) -> list[_Patch]:
         middles = np.array([(*patch.middle_m, 0.0) for patch in self.patches])
@@ -107,10 +122,12 @@ def plant_trial(
     tillers_per_m2: tuple[float, float] = (110, 260),
     crop: Crop | None = None,
     detail_mm: float = 2.0,
+    lines: Sequence[Crop] | None = None,
 ) -> Trial:
     """Plots of `plot_m` (width, length), whose densities span `tillers_per_m2` in random order.
 
-    Plants get no more detail than pixels of `detail_mm` can show, which saves time.
+    Plants get no more detail than pixels of `detail_mm` can show, which saves time. `lines` gives
+    each plot its own crop instead, range by range.
     """
     rng = np.random.default_rng(seed)
     crop = crop or Crop()
@@ -124,8 +141,8 @@ def plant_trial(
         place = np.array([column - (columns - 1) / 2, row - (ranges - 1) / 2])
         middle = place * np.add(plot_m, alley_m)
         name = f"{row + 1}{column + 1:02}"
-        plots.append(TrialPlot(name, (middle + outline) @ to_field, float(density)))
-        line = _breeding_line(rng, crop, float(density))
+        line = lines[len(plots)] if lines else breeding_line(rng, crop, float(density))
+        plots.append(TrialPlot(name, (middle + outline) @ to_field, line.tillers_per_m2))
         hills = single((middle + hills_in_rows(rng, line, *plot_m)) @ to_field)
         cells, cell_of_hill = np.unique(hills // _PATCH_M, axis=0, return_inverse=True)
         for index, cell in enumerate(cells):
@@ -138,7 +155,7 @@ def plant_trial(
     return Trial(tuple(plots), centres, heading_deg, soil, tuple(patches))
 
 
-def _breeding_line(rng: Rng, crop: Crop, tillers_per_m2: float) -> Crop:
+def breeding_line(rng: Rng, crop: Crop, tillers_per_m2: float) -> Crop:
     return replace(
         crop,
         tillers_per_m2=tillers_per_m2,
@@ -158,12 +175,14 @@ def degrees(east_m: float, north_m: float) -> tuple[float, float]:
     return LONGITUDE + east, LATITUDE + north
 
 
-def write_plot_file(trial: Trial, path: Path) -> None:
-    """GeoJSON with the IDs in the column `plot`."""
+def write_plot_file(
+    trial: Trial, path: Path, columns: Mapping[str, Mapping[str, str]] | None = None
+) -> None:
+    """GeoJSON with the IDs in the column `plot`, and further `columns` by plot ID."""
     features = [
         {
             "type": "Feature",
-            "properties": {"plot": plot.id},
+            "properties": {"plot": plot.id, **(columns[plot.id] if columns else {})},
             "geometry": {
                 "type": "Polygon",
                 "coordinates": [[degrees(*plot.corners_m[n % 4]) for n in range(5)]],
