@@ -120,6 +120,12 @@ def set_aside(folder: Path, results: Sequence[str]) -> str | None:
     return _move_to_kept(folder, _matching(folder, results))
 
 
+def free_folder(folder: Path, stem: str) -> Path:
+    """The first of `stem-1`, `stem-2` and so on that the folder lacks."""
+    places = (folder / f"{stem}-{number}" for number in itertools.count(1))
+    return next(place for place in places if not os.path.lexists(place))
+
+
 def read_ledger(folder: Path) -> Ledger:
     """Without it, earlier results pass for the user's: they are moved or refused, never lost."""
     with suppress(OSError, ValueError, KeyError):
@@ -166,7 +172,7 @@ def _swap(folder: Path, staging: Path, results: Sequence[str], notes: list[str])
     earlier = staging.with_name("earlier")
     for name in old.keys() & {name for name, _ in steps}:
         _duplicate(folder / name, earlier / name)
-    kept = _free_kept_folder(folder)
+    kept = free_folder(folder, "kept")
     for name in changed:
         _duplicate(folder / name, kept / name)
     try:
@@ -209,7 +215,7 @@ def _duplicate(source: Path, target: Path) -> None:
 
 
 def _move_to_kept(folder: Path, names: Sequence[str]) -> str | None:
-    kept = _free_kept_folder(folder)
+    kept = free_folder(folder, "kept")
     for number, name in enumerate(names):
         try:
             _put(folder / name, kept / name)
@@ -226,11 +232,6 @@ def _in_use(folder: Path, name: str, error: OSError) -> FileInUseError:
         f"{folder / name}: cannot be replaced ({error.strerror or error}). If a program has it "
         f"open, close {name} and try again. The earlier results are left whole."
     )
-
-
-def _free_kept_folder(folder: Path) -> Path:
-    places = (folder / f"kept-{number}" for number in itertools.count(1))
-    return next(place for place in places if not place.exists())
 
 
 def _matching(folder: Path, patterns: Iterable[str]) -> list[str]:

@@ -1,6 +1,8 @@
 import re
 import socket
 import threading
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import pytest
@@ -65,31 +67,46 @@ def user(open_review, out):
 
 
 @pytest.fixture
-def link(user):
-    config = uvicorn.Config(build_app(user.session, "secret"), log_level="error", ws="none")
-    server = uvicorn.Server(config)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}/secret/"
-        server.should_exit = True
-        thread.join()
+def serve():
+    """Serves a session on a free port of this machine, and returns its link."""
+    with ExitStack() as stack:
+
+        def serve_(session):
+            config = uvicorn.Config(build_app(session, "secret"), log_level="error", ws="none")
+            server = uvicorn.Server(config)
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            stack.callback(session.jobs.stop)
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/secret/"
+
+        yield serve_
 
 
 @pytest.fixture
-def open_tab(browser, link):
-    """Holds each tab to asking nothing of another address, and to raising no error."""
-    context, trouble = browser.new_context(viewport={"width": 1100, "height": 620}), []
-    context.on("request", lambda request: request.url.startswith(link) or trouble.append(request))
-    context.on("console", lambda message: trouble.append(message.text))
-    context.on("weberror", lambda error: trouble.append(error.error))
+def open_page(browser, serve):
+    """Holds each page to asking nothing of another address, and to raising no error."""
+    contexts, trouble = [], []
 
-    def open_():
+    def open_(link, *, may_fail=False, **options):
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 620}} | options)
+        contexts.append(context)
+        context.on("request", lambda asked: asked.url.startswith(link) or trouble.append(asked))
+        context.on("console", lambda message: may_fail or trouble.append(message.text))
+        context.on("weberror", lambda error: trouble.append(error.error))
         page = context.new_page()
         page.goto(link)
-        expect(page.locator("#count")).to_have_text(re.compile(r"\d"))
+        expect(page.locator("#count")).to_have_text(re.compile(r"\d|–"))
         return page
 
     yield open_
-    context.close()
+    for context in contexts:
+        context.close()
     assert not trouble
+
+
+@pytest.fixture
+def open_tab(open_page, serve, user):
+    return partial(open_page, serve(user.session))

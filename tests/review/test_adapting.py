@@ -1,4 +1,6 @@
-import json
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -11,6 +13,9 @@ from paddycount.corrections.store import ConflictError
 from paddycount.detect.model import load_model
 from paddycount.review.jobs import Jobs
 from paddycount.simulate.scene import random_scene
+
+WHOLE = (0, 0, 160, 160)
+LONG_MS = 240_000
 
 
 @pytest.fixture
@@ -29,19 +34,23 @@ def card(tmp_path):
     return tmp_path / "card"
 
 
-def test_the_better_model_is_kept(open_review, card, tmp_path):
+def agree_with_every_box(user):
+    for image in user.get("run")["images"]:
+        user.key = image["key"]
+        user.check(WHOLE)
+
+
+def test_a_badly_set_threshold_makes_no_new_model_better(open_review, card, tmp_path):
     out, shipped = tmp_path / "run", load_model()
     paddycount.count(card, out, gsd=2)
     user = open_review(out)
     with pytest.raises(paddycount.UsageError, match="needs 8 checked windows"):
         paddycount.adapt(out, tmp_path / "model")
-    for image in user.get("run")["images"]:
-        user.key = image["key"]
-        user.check((0, 0, 160, 160))
+    agree_with_every_box(user)
 
     # The user agreed with every box, so nothing can beat the model that drew them.
     result = paddycount.adapt(out, tmp_path / "model", epochs=1)
-    assert (result.error_before, result.is_better, result.held_out) == (0, False, 4)
+    assert result.error_before < 0.05 and (result.is_better, result.held_out) == (False, 4)
     assert load_model(tmp_path / "model").sha256 == shipped.sha256 != result.tuned.sha256
     unchanged = replace(result.tuned.settings, threshold=shipped.threshold, card=shipped.card)
     assert unchanged == shipped.settings
@@ -51,33 +60,36 @@ def test_the_better_model_is_kept(open_review, card, tmp_path):
     # At this threshold the same model finds nothing. The finished training is reused.
     user.post("threshold", {"value": 0.999})
     _, printed = run_command("train", out, "--out", tmp_path / "model", "--epochs", 1)
-    assert "100.0% before" in printed and "Kept the new model" in printed
-    assert load_model(tmp_path / "model").sha256 == result.tuned.sha256
-    assert json.loads((tmp_path / "model" / "adaptation.json").read_text())["is_better"]
+    assert f"{result.error_before:.1%} before" in printed and "Kept the initial model" in printed
+    assert load_model(tmp_path / "model").sha256 == shipped.sha256
 
 
-def test_the_button_adapts_and_then_counts_again(open_tab, user, card, out):
-    for image in user.get("run")["images"]:
-        user.key = image["key"]
-        user.check((0, 0, 160, 160))
-    checked = user.get("counts?threshold=0.5")
-    user.post("threshold", {"value": 0.999})  # so that any other model is better
-    user.session.minutes = 0.01
-    page = open_tab()
+def test_adapting_that_was_interrupted_is_named_and_taken_up(
+    user, open_review, open_page, serve, out
+):
+    agree_with_every_box(user)
+    main = "from paddycount.cli.main import main; main()"
+    command = [sys.executable, "-c", main, "review", out, "--no-browser", "--minutes", "0.01"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as ran:
+        try:
+            page = open_page(ran.stdout.readline().split()[-1], may_fail=True)
+            page.click("#adapt")
+            expect(page.locator("#stop")).to_be_visible()
+        finally:
+            ran.send_signal(signal.SIGINT)
+        assert "Adapting was stopped" in ran.communicate()[1]
+    expect(page.locator("#job-text")).to_contain_text("Adapting was stopped")
+
+    session = open_review(out).session
+    session.minutes = 0.01
+    page = open_page(serve(session))
+    expect(page.locator("#job-text")).to_contain_text("Adapting was stopped")
     page.click("#adapt")
-    told = page.locator("#job-text")
-    expect(told).to_contain_text("Missed and false boxes: 100%", timeout=180_000)
-    page.click("#recount")
-    expect(told).to_contain_text("Counted with the new model", timeout=60_000)
-    counted_by = json.loads((out / "run.json").read_text())["model"]["sha256"]
-    assert counted_by == load_model(out / "adapted-1").sha256 != load_model().sha256
-    assert user.get("counts?threshold=0.5") == checked
-
-    page.close()
-    renamed = out.rename(out.with_name("renamed"))
-    assert "Kept this run's model" in paddycount.count(card, renamed).notes[-1]
-    assert json.loads((renamed / "run.json").read_text())["model"]["sha256"] == counted_by
-    assert paddycount.adapt(renamed, renamed / "adapted-2", minutes=0.01).held_out == 4
+    expect(page.locator("aside")).to_contain_text("Missed and false boxes", timeout=LONG_MS)
+    assert [path.parent.name for path in out.glob("adapted-*/model.onnx")] == ["adapted-1"]
+    assert open_review(out).get("status")["job"] is None
 
 
 def test_one_job_runs_at_a_time_and_can_be_stopped():

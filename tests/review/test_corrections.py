@@ -120,9 +120,9 @@ def test_plots_follow_and_a_moved_mosaic_keeps_its_corrections(open_review, tmp_
 def test_corrections_of_another_format_stop_the_count_and_are_left_alone(user, card, out):
     user.box(new=dot(64, 64))
     with closing(sqlite3.connect(out / "corrections.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     before = (out / "corrections.sqlite").read_bytes()
-    with pytest.raises(paddycount.PaddycountError, match="not corrections of format 1"):
+    with pytest.raises(paddycount.PaddycountError, match="not corrections of format 1 to 2"):
         paddycount.count(card, out)
     assert (out / "corrections.sqlite").read_bytes() == before
 

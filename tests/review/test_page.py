@@ -3,28 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 from review.field import DULL_AT, dot
+from review.screen import drag, on_screen, saved
 from survey.dots import counts
 
 import paddycount
-
-
-def on_screen(page, x, y):
-    """By where the picture of the 768 px wide image is drawn, not by the page's own sums."""
-    frame = page.locator(".leaflet-overview-pane img").bounding_box()
-    scale = frame["width"] / 768
-    return frame["x"] + x * scale, frame["y"] + y * scale
-
-
-def drag(page, start, end):
-    page.mouse.move(*on_screen(page, *start))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, *end), steps=2)
-    page.mouse.up()
-
-
-def saved(page, count):
-    expect(page.locator("#saved")).not_to_have_text("Saving…")
-    expect(page.locator("#count")).to_have_text(str(count))
 
 
 def test_boxes_are_edited_with_mouse_and_keys(open_tab, user):
@@ -83,8 +65,11 @@ def test_windows_threshold_two_tabs_and_a_new_count(open_tab, user, card, out):
     paddycount.count(card, out, model="other")
     saved(page, 13 + 5 * 16)
     assert counts(out)["a.png"] == "93"
-    page.click("#export")
-    expect(page.locator("#message")).to_contain_text("checked-1")
+    expect(page.locator("#sum")).to_contain_text("Counted by the model other")
+    page.dblclick("#export")
+    expect(page.locator("#message")).to_contain_text("Wrote 1 checked window as")
+    user.post("export")
+    assert [path.name for path in out.glob("checked-*")] == ["checked-1"]
     page.keyboard.press("PageDown")
     saved(page, 16)
     page.keyboard.press("r")

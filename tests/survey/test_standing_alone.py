@@ -15,9 +15,9 @@ from paddycount.corrections.marks import Mark
 from paddycount.corrections.store import Grid
 from paddycount.folders import locked
 from paddycount.review.counted import CountedRun
-from paddycount.review.jobs import count_again
 from paddycount.review.pixels import open_image
 from paddycount.review.publisher import Publisher
+from paddycount.review.recounting import count_again
 from paddycount.survey.derived import open_counts
 from paddycount.survey.own_model import find_model
 from paddycount.survey.results import rewrite
@@ -59,7 +59,7 @@ def test_a_moved_or_copied_run_finds_its_images_and_keeps_its_plots(trial, tmp_p
     add_panicles(run, 1)
     Publisher(run).catch_up()
     assert column(run / "plots.csv", "count") == [101]
-    count_again(run, "other", lambda share: None)
+    count_again(run, lambda share: None, model="other")
     assert (column(run / "plots.csv", "count"), list(run.glob("kept-*"))) == ([101], [])
 
 

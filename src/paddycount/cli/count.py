@@ -86,6 +86,15 @@ def count(
             rich_help_panel=_MORE,
         ),
     ] = None,
+    zoom_factor: Annotated[
+        float | None,
+        Option(
+            metavar="X",
+            help="Enlarge the images for the model. The review fits it, and a recount keeps it.",
+            show_default="1",
+            rich_help_panel=_MORE,
+        ),
+    ] = None,
     cluster: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="A Dask scheduler to count on.", rich_help_panel=_MORE),
@@ -120,6 +129,7 @@ def count(
             plot_layer=plot_layer,
             align=align,
             threshold=threshold,
+            zoom_factor=zoom_factor,
             cluster=cluster,
             watch=watch,
             progress=progress,

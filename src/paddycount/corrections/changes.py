@@ -46,5 +46,5 @@ def describe_review(
         images=len(changes),
         changes=Changes(*map(sum, zip(Changes(0, 0, 0), *changes, strict=True))),
         threshold=corrections.thresholds.get(model),
-        trust=measure_trust(corrections, model, images, lambda i: found(i).above(threshold).boxes),
+        trust=measure_trust(corrections, model, threshold, images, found),
     )

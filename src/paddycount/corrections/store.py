@@ -18,10 +18,10 @@ from paddycount.errors import PaddycountError
 from paddycount.imagery.raster import Window
 
 CORRECTIONS_FILE = "corrections.sqlite"
-CORRECTIONS_FORMAT = 1
+CORRECTIONS_FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"pdyr")
 _LIVE = "made <= step AND (ended IS NULL OR ended > step)"
-_SCHEMA = (
+_FIRST_SCHEMA = (
     "CREATE TABLE revision (number INTEGER)",
     "INSERT INTO revision VALUES (0)",
     """CREATE TABLE images (image TEXT PRIMARY KEY, name TEXT, grid TEXT,
@@ -33,7 +33,14 @@ _SCHEMA = (
     "CREATE TABLE thresholds (model TEXT PRIMARY KEY, threshold REAL)",
     "CREATE TABLE lessons (model TEXT, image TEXT, bounds TEXT, trained INTEGER)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {CORRECTIONS_FORMAT}",
+)
+# What leads from each format to the next. An empty file has format 0.
+_UPGRADES = (
+    _FIRST_SCHEMA,
+    (
+        """CREATE TABLE fits (model TEXT PRIMARY KEY, threshold REAL, counts TEXT,
+            error_before REAL, error_after REAL)""",
+    ),
 )
 
 
@@ -65,6 +72,16 @@ class ImageCorrections:
 
 
 @dataclass(frozen=True)
+class Fit:
+    """A threshold that was fitted to checked windows."""
+
+    threshold: float
+    counts: dict[Place, int]  # each window's, at the zoom and threshold that the others gave
+    error_before: float
+    error_after: float  # of those counts
+
+
+@dataclass(frozen=True)
 class Corrections:
     """All of them at one moment. Models go by their SHA-256."""
 
@@ -74,6 +91,12 @@ class Corrections:
     thresholds: dict[str, float] = field(default_factory=dict)
     # The windows that shaped a model: True if it trained on one, False if one set its threshold.
     windows_used: dict[str, dict[Place, bool]] = field(default_factory=dict)
+    fits: dict[str, Fit] = field(default_factory=dict)
+
+    def fit_at(self, model: str, threshold: float) -> Fit | None:
+        """The model's fit, unless the threshold has been moved from it."""
+        fit = self.fits.get(model)
+        return fit if fit and fit.threshold == threshold else None
 
     def marks(self, image: str) -> list[Mark]:
         return self.images[image].marks if image in self.images else []
@@ -93,7 +116,7 @@ class CorrectionStore:
         if not self.path.exists():
             return Corrections()
         with self._transaction("DEFERRED") as db:
-            if not self._has_schema(db):
+            if not (version := self._format(db)):
                 return Corrections()
             [[revision]] = db.execute("SELECT number FROM revision")
             if known and known.revision == revision:
@@ -107,6 +130,11 @@ class CorrectionStore:
             found.thresholds.update(db.execute("SELECT * FROM thresholds"))
             for model, image, bounds, trained in db.execute("SELECT * FROM lessons"):
                 found.windows_used.setdefault(model, {})[_place(image, bounds)] = bool(trained)
+            for model, threshold, rows, *errors in (
+                db.execute("SELECT * FROM fits") if version > 1 else ()
+            ):
+                counts = {_place(*place): count for *place, count in json.loads(rows)}
+                found.fits[model] = Fit(threshold, counts, *errors)
             return found
 
     def revision(self) -> int:
@@ -114,7 +142,7 @@ class CorrectionStore:
         if not self.path.exists():
             return 0
         with self._transaction("DEFERRED") as db:
-            has_schema = self._has_schema(db)
+            has_schema = self._format(db) > 0
             return db.execute("SELECT number FROM revision").fetchone()[0] if has_schema else 0
 
     def change(
@@ -164,6 +192,17 @@ class CorrectionStore:
             if threshold is not None:
                 db.execute("INSERT INTO thresholds VALUES (?, ?)", (model, threshold))
 
+    def set_fit(self, model: str, fit: Fit | None) -> None:
+        """It sets the model's threshold too. None drops both."""
+        with self._writing() as db:
+            db.execute("DELETE FROM fits WHERE model = ?", (model,))
+            db.execute("DELETE FROM thresholds WHERE model = ?", (model,))
+            if fit:
+                counts = json.dumps([(*_row(place), n) for place, n in fit.counts.items()])
+                row = model, fit.threshold, counts, fit.error_before, fit.error_after
+                db.execute("INSERT INTO fits VALUES (?, ?, ?, ?, ?)", row)
+                db.execute("INSERT INTO thresholds VALUES (?, ?)", row[:2])
+
     def set_windows_used(self, model: str, windows_used: Iterable[tuple[Place, bool]]) -> None:
         with self._writing() as db:
             db.execute("DELETE FROM lessons WHERE model = ?", (model,))
@@ -173,8 +212,8 @@ class CorrectionStore:
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._transaction("IMMEDIATE") as db:
-            if not self._has_schema(db):
-                for statement in _SCHEMA:
+            for statements in _UPGRADES[self._format(db) :]:
+                for statement in (*statements, f"PRAGMA user_version = {CORRECTIONS_FORMAT}"):
                     db.execute(statement)
             db.execute("UPDATE revision SET number = number + 1")
             yield db
@@ -188,16 +227,16 @@ class CorrectionStore:
         except sqlite3.Error as error:
             raise PaddycountError(f"{self.path}: {error}") from error
 
-    def _has_schema(self, db: sqlite3.Connection) -> bool:
+    def _format(self, db: sqlite3.Connection) -> int:
         if not db.execute("SELECT 1 FROM sqlite_master").fetchall():
-            return False
+            return 0
         [[owner]], [[version]] = map(db.execute, ("PRAGMA application_id", "PRAGMA user_version"))
-        if (owner, version) != (_APPLICATION_ID, CORRECTIONS_FORMAT):
+        if owner != _APPLICATION_ID or not 1 <= version <= CORRECTIONS_FORMAT:
             raise PaddycountError(
-                f"{self.path}: not corrections of format {CORRECTIONS_FORMAT}, which paddycount "
-                f"{__version__} reads. The file is left as it is."
+                f"{self.path}: not corrections of format 1 to {CORRECTIONS_FORMAT}, which "
+                f"paddycount {__version__} reads. The file is left as it is."
             )
-        return True
+        return int(version)
 
 
 def _enter(db: sqlite3.Connection, image: str, name: str, grid: Grid) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.boxes import Boxes
+from paddycount.boxes import Detections
 from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
 from paddycount.corrections.store import Corrections
 
@@ -34,26 +34,32 @@ class Trust:
     true: int
     error: Estimate | None  # None with too few windows
     bias: Estimate | None
+    is_cross_validated: bool = False  # the threshold was fitted to some of these windows
 
 
 def measure_trust(
-    corrections: Corrections, model: str, images: Container[str], counted: Callable[[str], Boxes]
+    corrections: Corrections,
+    model: str,
+    threshold: float,
+    images: Container[str],
+    found: Callable[[str], Detections],
 ) -> Trust:
-    """`counted` gives the model's own boxes in one of `images`, above the threshold.
+    """`found` gives the model's own boxes in one of `images`.
 
-    Windows that shaped the model would flatter it, and are left out.
+    Windows that shaped an adapted model would flatter it, and are left out. One that the
+    threshold was fitted to has the count that a fit to the other windows gave it.
     """
     drawn = [place for place in corrections.draws if place.image in images]
     checked = [place for place in drawn if corrections.is_checked(place)]
     fair = [place for place in checked if place not in corrections.windows_used.get(model, {})]
+    fitted = fit.counts if (fit := corrections.fit_at(model, threshold)) else {}
     pairs: list[tuple[int, int]] = []
     for image in dict.fromkeys(place.image for place in fair):
-        found, own = counted(image), boxes_of(corrections.marks(image), *PANICLES)
-        pairs += [
-            (int(centred_in(found, place.window).sum()), int(centred_in(own, place.window).sum()))
-            for place in fair
-            if place.image == image
-        ]
+        counted = found(image).above(threshold).boxes
+        own = boxes_of(corrections.marks(image), *PANICLES)
+        for place in (place for place in fair if place.image == image):
+            count, true = (int(centred_in(boxes, place.window).sum()) for boxes in (counted, own))
+            pairs.append((fitted.get(place, count), true))
     error, bias = error_and_bias(pairs)
     return Trust(
         windows=len(fair),
@@ -64,6 +70,7 @@ def measure_trust(
         true=sum(true for _, true in pairs),
         error=error,
         bias=bias,
+        is_cross_validated=not fitted.keys().isdisjoint(fair),
     )
 
 

@@ -78,6 +78,7 @@ def flight_ground(
             np.searchsorted(shown, list(counted)).astype(np.int32),
             [len(own.scores) for own in counted.values()],
         ),
+        box_index=np.concatenate([np.empty(0, np.intp), *(c.box_index for c in counted.values())]),
         images=tuple(placed[index] for index in shown),
         footprints=tuple(footprints[index] for index in shown),
         covered=shapely.union_all([covers[at] for at in apart]),

@@ -1,6 +1,6 @@
 """What was seen on the ground, each piece once: the same for flights and for mosaics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ class Ground:
     no_total: str | None = None  # why `points` and `covered` leave out too much to be summed
     no_area: str | None = None  # why lengths are only a guess, so that there is no density
     length_error: float = 0.0  # bound on lengths, as a share
+    # (n,) each panicle's place among the boxes of its image
+    box_index: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
 
     @property
     def total(self) -> int | None:

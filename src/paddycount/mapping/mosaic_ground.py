@@ -36,7 +36,7 @@ def mosaic_ground(mosaics: Mapping[str, tuple[MosaicExtent, Detections | None]])
     pixel_mm2 = [float(f"{1e6 * e.area_m2 / e.valid_pixels:.3g}") for e in extents]
     covered = shapely.Polygon()
     points, scores = [np.empty((0, 2))], [np.empty(0, np.float32)]
-    image_index = [np.empty(0, np.int32)]
+    image_index, box_index = [np.empty(0, np.int32)], [np.empty(0, np.intp)]
     for index in sorted(range(len(extents)), key=pixel_mm2.__getitem__):
         if detections[index] is None:
             continue
@@ -45,6 +45,7 @@ def mosaic_ground(mosaics: Mapping[str, tuple[MosaicExtent, Detections | None]])
         points.append(found[is_new])
         scores.append(detections[index].scores[is_new])
         image_index.append(np.full(is_new.sum(), index, np.int32))
+        box_index.append(np.flatnonzero(is_new))
         covered |= footprints[index]
 
     # The local CRS stretches with distance, so far-off fields would get wrong areas.
@@ -57,6 +58,7 @@ def mosaic_ground(mosaics: Mapping[str, tuple[MosaicExtent, Detections | None]])
         points=np.concatenate(points),
         scores=np.concatenate(scores),
         image_index=np.concatenate(image_index),
+        box_index=np.concatenate(box_index),
         images=tuple(placed),
         footprints=tuple(footprints),
         covered=covered,

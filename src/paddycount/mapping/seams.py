@@ -23,6 +23,7 @@ _SAME_PANICLE = 3.5
 class Counted(NamedTuple):
     points: Plane  # of the panicles that this photo counts
     scores: NDArray[np.float32]
+    box_index: NDArray[np.intp]  # of each, among the photo's detections
     layer_m: float | None  # mean height of its panicles above its pose's plane, if measured
 
 
@@ -33,6 +34,7 @@ class _Sightings:
     seen: Plane  # offsets from the camera
     height_m: NDArray[np.float32]
     scores: NDArray[np.float32]
+    box_index: NDArray[np.intp]
     mine: NDArray[np.bool_]
     rival: NDArray[np.intp]  # the photo across the seam, or -1 away from any seam
 
@@ -90,7 +92,12 @@ def count_once(
         for other in np.unique(own.rival[own.rival > index]).tolist():
             _settle(views, sightings, index, other)
     return [
-        Counted(_place(pose, own.seen, own.height_m)[own.mine], own.scores[own.mine], layer_m)
+        Counted(
+            _place(pose, own.seen, own.height_m)[own.mine],
+            own.scores[own.mine],
+            own.box_index[own.mine],
+            layer_m,
+        )
         for pose, own, layer_m in zip(poses, sightings, layers, strict=True)
     ]
 
@@ -136,8 +143,8 @@ def _claim(
     lead = slants.min(axis=0) - np.minimum(views[index].slant(points, height_m), 10)
     on_seam = abs(lead) < 2 * _SEAM_WIDTH * wander_m(pose) / pose.height_m
     rival = np.where(on_seam, np.array([-1, *rivals])[slants.argmin(axis=0)], -1)
-    keep = on_seam | (lead > 0)
-    return _Sightings(seen[keep], height_m[keep], scores[keep], lead[keep] > 0, rival[keep])
+    keep = np.flatnonzero(on_seam | (lead > 0))
+    return _Sightings(seen[keep], height_m[keep], scores[keep], keep, lead[keep] > 0, rival[keep])
 
 
 def _settle(views: Sequence[_View], sightings: Sequence[_Sightings], a: int, b: int) -> None:

@@ -5,16 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from paddycount.boxes import Detections
-from paddycount.corrections.marks import PANICLES, boxes_of, centred_in
 from paddycount.corrections.store import Corrections, Place
 from paddycount.datasets.dataset import Dataset
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import Model, load_model
-from paddycount.detect.tiling import GRID_PX, Tile
 from paddycount.errors import UsageError
 from paddycount.evaluation.scoring import MAP_FLOOR
-from paddycount.imagery.raster import Window
-from paddycount.review.counted import CountedImage, CountedRun
+from paddycount.review.counted import CountedRun
 from paddycount.review.dataset import (
     FEWEST_HELD_OUT,
     FEWEST_TO_ADAPT,
@@ -22,6 +19,7 @@ from paddycount.review.dataset import (
     checked_places,
     write_windows,
 )
+from paddycount.review.exam import detect_in, true_boxes
 from paddycount.review.pixels import open_image
 from paddycount.survey.own_model import require_model
 from paddycount.training.adaptation import Adaptation, CheckedWindows, fine_tune
@@ -67,7 +65,6 @@ def adapt(
             "train on the dataset from `paddycount review RUN --export DIR`."
         )
     start = load_model(init or require_model(counted.folder, counted.settings, "--init"))
-    is_runs_own = start.sha256 == counted.model
     earlier = corrections.windows_used.get(start.sha256, {})
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -77,7 +74,6 @@ def adapt(
             raise UsageError(f"{start.name} has trained on these windows: check some new ones.")
         result = fine_tune(
             start,
-            counted.threshold if is_runs_own else start.threshold,
             Dataset(
                 counted.folder, {name: [*images] for name, images in as_splits(written).items()}
             ),
@@ -100,18 +96,7 @@ def _exam(
 
     def find(model: Model) -> list[Detections]:
         detector = Detector(model, floor=MAP_FLOOR)
-        return [_detect_in(detector, run.images[key], window) for key, window in places]
+        images = [(run.images[key], window) for key, window in places]
+        return [detect_in(detector, open_image(i), i.zoom, window) for i, window in images]
 
-    own = [boxes_of(corrections.marks(place.image), *PANICLES) for place in places]
-    truths = [boxes[centred_in(boxes, p.window)] for boxes, p in zip(own, places, strict=True)]
-    return CheckedWindows(truths, len(held_out), find)
-
-
-def _detect_in(detector: Detector, image: CountedImage, window: Window) -> Detections:
-    """With a margin round the window, and on the grid of anchors that counting uses."""
-    margin, zoomed = detector.settings.margin_px, image.size.zoomed(image.zoom)
-    left, top = (max(0, int(e * image.zoom) - margin) // GRID_PX * GRID_PX for e in window[:2])
-    right, bottom = map(min, (round(e * image.zoom) + margin for e in window[2:]), zoomed)
-    seen = Window(left, top, right, bottom)
-    found = detector.detect_tile(open_image(image), image.zoom, Tile(seen, seen))
-    return found[centred_in(found.boxes, window)]
+    return CheckedWindows(true_boxes(corrections, places), len(held_out), find)

@@ -8,19 +8,22 @@ from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Body, Depends, HTTPException, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic import FiniteFloat
 
 from paddycount import boxes as box_math
 from paddycount.corrections.marks import Mark, checked_windows, overruled
-from paddycount.corrections.store import ConflictError, ImageCorrections, Place
+from paddycount.corrections.store import ConflictError, Corrections, ImageCorrections, Place
+from paddycount.corrections.trust import FEWEST_WINDOWS
 from paddycount.errors import UsageError
-from paddycount.review import windows
-from paddycount.review.counted import CountedImage
-from paddycount.review.dataset import FEWEST_TO_ADAPT, checked_places, export_checked
+from paddycount.review import adapted, jobs, windows
+from paddycount.review.counted import CountedImage, CountedRun
+from paddycount.review.dataset import FEWEST_TO_ADAPT, checked_places
 from paddycount.review.editing import Editor
-from paddycount.review.jobs import adapt_run, count_again
+from paddycount.review.fitting import places_to_fit
 from paddycount.review.pixels import TILE_PX, top_level
 from paddycount.review.session import Session
+from paddycount.survey.own_model import model_label
 
 router = APIRouter(prefix="/api")
 Json = dict[str, Any]
@@ -56,7 +59,9 @@ def status(session: Open) -> Json:
         "revision": revision,
         "is_published": session.publisher.published.revision == revision,
         "problem": session.publisher.problem,
+        "notes": session.publisher.notes,
         "job": session.jobs.state,
+        "offer": adapted.offer(session.folder, run.model),
     }
 
 
@@ -64,9 +69,13 @@ def status(session: Open) -> Json:
 def describe_run(session: Open) -> Json:
     run = session.run
     corrections, threshold = run.corrections, run.threshold
+    fit = corrections.fit_at(run.model, threshold)
     return {
         "title": run.folder.resolve().name,
-        "model": run.settings.model_name,
+        "model": model_label(run.settings),
+        "zoom_factor": run.settings.zoom_factor,
+        "flights": [flight.name for flight in run.flights],
+        "has_plots": run.has_plots,
         "threshold": threshold,
         "counted_threshold": run.settings.threshold,
         "lowest_threshold": run.lowest_threshold,
@@ -75,6 +84,8 @@ def describe_run(session: Open) -> Json:
             {
                 "key": key,
                 "name": image.name,
+                "flight": image.flight,
+                "is_corrected": any(m.kind in ("added", "removed") for m in corrections.marks(key)),
                 "checked": len(checked_windows(corrections.marks(key))),
             }
             | image.size._asdict()
@@ -83,6 +94,9 @@ def describe_run(session: Open) -> Json:
         "checked": len(checked_places(run, corrections)),
         "draws": [_place(place) for place, skipped in corrections.draws.items() if not skipped],
         "trust": asdict(run.trust(threshold)),
+        "fitting": {"windows": len(places_to_fit(run, corrections)), "fewest": FEWEST_WINDOWS},
+        "fit": fit
+        and {"windows": len(fit.counts), "before": fit.error_before, "after": fit.error_after},
         "adapting": {
             "is_installed": find_spec("lightning") is not None,
             "fewest": FEWEST_TO_ADAPT,
@@ -136,17 +150,29 @@ def tile(
 def marks_on(session: Open, image: Image) -> Json:
     """The marks, and the rows of the model's boxes that they overrule."""
     run = session.run
+    return _marks(run, image, run.corrections)
+
+
+@router.get("/plots")
+def plot_ids(session: Open) -> Json:
+    return session.plot_views(session.run).ids
+
+
+@router.get("/plots/place")
+def find_plot(session: Open, plot: str, flight: Annotated[int, Query(ge=0)]) -> Json:
+    if flight >= len((run := session.run).flights):
+        raise HTTPException(404, "That flight is not in this run.")
+    return session.plot_views(run).find(plot, flight)
+
+
+@router.get("/images/{key}/plots")
+def plots_on(session: Open, image: Image) -> JSONResponse:
+    """With the marks that they were counted with, so that the page can add later changes."""
+    run = session.run
     corrections = run.corrections
-    own = corrections.images.get(image.key) or ImageCorrections(
-        image.name, windows.grid_of(image, corrections)
-    )
-    return {
-        "version": run.version,
-        "step": own.step,
-        "last_step": own.last_step,
-        "marks": [mark._asdict() for mark in own.marks if mark.kind != "removed"],
-        "overruled": np.flatnonzero(overruled(run.found(image.key), own.marks)).tolist(),
-    }
+    plots = session.plot_views(run).on(image, corrections)
+    # FastAPI's own encoding takes ten times as long over a thousand outlines.
+    return JSONResponse(plots | {"corrections": _marks(run, image, corrections)})
 
 
 @router.post("/images/{key}/box")
@@ -186,8 +212,16 @@ def go_to_step(
     start: Annotated[int, Body(ge=0, lt=2**31)],
     end: Annotated[int, Body(ge=0, lt=2**31)],
 ) -> Json:
-    session.run.store.go_to_step(image.key, start, end)
-    return marks_on(session, image)
+    """The marks, and where they changed, so that the page can show it."""
+    run = session.run
+    before = run.corrections.marks(image.key)
+    run.store.go_to_step(image.key, start, end)
+    changed = {*before} ^ {*run.corrections.marks(image.key)}
+    boxes = [mark.box for mark in changed] or [(0, 0, *image.size)]
+    return marks_on(session, image) | {
+        "bounds": [*np.min(boxes, 0)[:2].tolist(), *np.max(boxes, 0)[2:].tolist()],
+        "window": next(iter(checked_windows(changed)), None),
+    }
 
 
 @router.post("/images/{key}/window")
@@ -212,28 +246,58 @@ def next_random(session: Open) -> Json | None:
 
 @router.post("/export")
 def export(session: Open) -> Json:
-    out = session.new_folder("checked")
-    return {"windows": export_checked(session.folder, out), "folder": str(out)}
+    count, out = session.export()
+    return {"windows": count, "folder": str(out)}
+
+
+@router.post("/fit")
+def fit(session: Open) -> None:
+    session.jobs.start("fit", partial(jobs.fit, session.folder), session.publisher.writing)
 
 
 @router.post("/adapt")
 def adapt(session: Open) -> None:
-    out = session.new_folder("adapted")
-    session.jobs.start("adapt", partial(adapt_run, session.folder, out, session.minutes))
+    session.jobs.require_idle()
+    run = session.run
+    out = adapted.begin(run.folder, f"{run.version} {run.corrections.revision} {session.minutes}")
+    session.jobs.start("adapt", partial(jobs.adapt_run, run.folder, out, session.minutes))
 
 
 @router.post("/recount")
 def recount(session: Open) -> None:
-    """With the model that the last job made."""
-    if not (model := (session.jobs.state or {}).get("model")):
+    """With the adapted model that is on offer."""
+    if not (offer := adapted.offer(session.folder, session.run.model)):
         raise ConflictError("Adapt the model first.")
-    work = partial(count_again, session.folder, model)
-    session.jobs.start("recount", work, hold=session.publisher.writing)
+    _recount(session, model=offer["model"])
+
+
+@router.post("/unzoom")
+def unzoom(session: Open) -> None:
+    _recount(session, zoom_factor=1.0)
 
 
 @router.post("/stop")
 def stop(session: Open) -> None:
     session.jobs.stop()
+    session.publisher.doubt()
+
+
+def _recount(session: Session, **changes: object) -> None:
+    work = partial(jobs.recount_run, session.folder, changes)
+    session.jobs.start("recount", work, session.publisher.writing)
+
+
+def _marks(run: CountedRun, image: CountedImage, corrections: Corrections) -> Json:
+    own = corrections.images.get(image.key) or ImageCorrections(
+        image.name, windows.grid_of(image, corrections)
+    )
+    return {
+        "version": run.version,
+        "step": own.step,
+        "last_step": own.last_step,
+        "marks": [mark._asdict() for mark in own.marks if mark.kind != "removed"],
+        "overruled": np.flatnonzero(overruled(run.found(image.key), own.marks)).tolist(),
+    }
 
 
 def _change(

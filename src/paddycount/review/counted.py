@@ -1,5 +1,6 @@
 """A run as the review sees it: its counted images, and the corrections on them."""
 
+import math
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,8 +17,10 @@ from paddycount.corrections.store import Corrections, CorrectionStore
 from paddycount.corrections.trust import Trust, measure_trust
 from paddycount.errors import UsageError
 from paddycount.imagery.raster import Size
+from paddycount.survey.flights import split_into_flights
 from paddycount.survey.folder import open_store, read_settings
 from paddycount.survey.moving import locate_images
+from paddycount.survey.placing import find_copies
 from paddycount.survey.records import Result
 from paddycount.survey.store import Store
 
@@ -28,6 +31,7 @@ class CountedImage:
     path: Path
     result: Result
     zoom: float
+    flight: int  # its place among the run's flights
 
     @property
     def key(self) -> str:
@@ -44,12 +48,18 @@ class CountedRun:
     def __init__(self, folder: Path) -> None:
         with open_store(folder) as store:
             settings = read_settings(store)
-            images = locate_images(store.images(settings.model_sha256), settings, folder)
+            stored = store.images(settings.model_sha256)
+            self._layout = settings.plots and store.value("plots"), store.value("quadrats")
+        self.has_plots = bool(settings.plots or self._layout[1])
+        self.copy_of = find_copies(stored)
+        self.flights = split_into_flights(stored, self.copy_of)
+        flown_in = {i.name: n for n, flight in enumerate(self.flights) for i in flight.images}
+        images = locate_images(stored, settings, folder)
         self.folder, self.settings, self.model = folder, settings, settings.model_sha256
-        self.images: dict[str, CountedImage] = {}  # of exact copies, the first
-        for one in images:
-            if one.result and one.result.zoom:
-                image = CountedImage(one.name, one.path, one.result, one.result.zoom)
+        self.images: dict[str, CountedImage] = {}  # flight by flight, with no exact copies
+        for one in sorted(images, key=lambda image: flown_in[image.name]):
+            if (result := one.result) and result.zoom and one.name not in self.copy_of:
+                image = CountedImage(one.name, one.path, result, result.zoom, flown_in[one.name])
                 self.images.setdefault(image.key, image)
         if not self.images:
             raise UsageError(f"{folder}: no image was counted, so there is nothing to review")
@@ -61,9 +71,9 @@ class CountedRun:
 
     @cached_property
     def version(self) -> str:
-        """Changes when a new count gives other images or boxes."""
+        """Changes when a new count gives other images or boxes, and with the plots."""
         images = [(i.name, i.path, i.result.content, i.zoom) for i in self.images.values()]
-        return xxhash.xxh3_64_hexdigest(ascii((self.settings, images)).encode())
+        return xxhash.xxh3_64_hexdigest(ascii((self.settings, images, self._layout)).encode())
 
     @property
     def corrections(self) -> Corrections:
@@ -78,7 +88,7 @@ class CountedRun:
     def lowest_threshold(self) -> float:
         """Boxes that score less were not stored."""
         lowest = (found.scores.min(initial=1) for found in self._read(self.images))
-        return min(self.settings.threshold, float(min(lowest)))
+        return min(self.settings.threshold, math.floor(100 * min(lowest)) / 100)
 
     def counts(self, threshold: float) -> dict[str, int]:
         """Each image's corrected count. Sorted scores are kept, so that a slider can ask often."""
@@ -94,12 +104,7 @@ class CountedRun:
             }
 
     def trust(self, threshold: float) -> Trust:
-        return measure_trust(
-            self.corrections,
-            self.model,
-            self.images,
-            lambda k: self.found(k).above(threshold).boxes,
-        )
+        return measure_trust(self.corrections, self.model, threshold, self.images, self.found)
 
     def overview(self, key: str) -> bytes:
         with Store(self.folder) as store:

@@ -1,4 +1,4 @@
-"""Adapting and counting again, in a process apart: the page stays quick, and can stop them."""
+"""Fitting, adapting and counting, in a process apart: the page stays quick, and can stop them."""
 
 import multiprocessing
 import os
@@ -13,8 +13,9 @@ from typing import Any
 
 from paddycount.corrections.store import ConflictError
 from paddycount.errors import PaddycountError, needs_extra
-from paddycount.review.counted import CountedRun
-from paddycount.survey.moving import locate
+from paddycount.review import adapted
+from paddycount.review.fitting import fit_run
+from paddycount.review.recounting import count_again
 
 Facts = dict[str, Any]
 Work = Callable[[Callable[[float], None]], Facts]  # is given a way to report its share done
@@ -23,17 +24,20 @@ Work = Callable[[Callable[[float], None]], Facts]  # is given a way to report it
 class Jobs:
     """One at a time. `state` has the last one's kind, status and share done, and what it found."""
 
-    def __init__(self) -> None:
-        self.state: Facts | None = None
+    def __init__(self, state: Facts | None = None) -> None:
+        self.state = state
         self._process: BaseProcess | None = None
         self._listener: threading.Thread | None = None
         self._starting = threading.Lock()
 
+    def require_idle(self) -> None:
+        if self.state and self.state["status"] == "running":
+            raise ConflictError("Wait for the work in progress, or stop it.")
+
     def start(self, kind: str, work: Work, hold: AbstractContextManager[Any] | None = None) -> None:
         """`hold` is entered for as long as the work runs."""
         with self._starting:
-            if self.state and self.state["status"] == "running":
-                raise ConflictError("Wait for the work in progress, or stop it.")
+            self.require_idle()
             state = {"kind": kind, "status": "running", "share": 0.0}
             self.state, self._process = state, None
             self._listener = threading.Thread(target=self._run, args=(work, state, hold))
@@ -83,27 +87,19 @@ def _end_with_the_server() -> None:
 
 
 def adapt_run(folder: Path, out: Path, minutes: float, report: Callable[[float], None]) -> Facts:
-    with needs_extra("train"):
-        from paddycount.review.adapting import adapt
+    """If it is killed, `out` stays unfinished, and the same call goes on with it."""
+    try:
+        with needs_extra("train"):
+            from paddycount.review.adapting import adapt
 
-    result = adapt(folder, out, minutes=minutes, progress=lambda share, _: report(share))
-    return result.figures() | {"model": str(result.model.path)}
+        return adapt(folder, out, minutes=minutes, progress=lambda done, _: report(done)).figures()
+    finally:
+        adapted.end(out)
 
 
-def count_again(folder: Path, model: str, report: Callable[[float], None]) -> Facts:
-    from paddycount.survey.pipeline import count
+def recount_run(folder: Path, changes: Facts, report: Callable[[float], None]) -> Facts:
+    return {"notes": count_again(folder, report, **changes)}
 
-    settings = CountedRun(folder).settings
-    inputs = [locate(path, settings, folder) for path in settings.inputs]
-    if missing := [path for path in inputs if not path.exists()]:
-        raise PaddycountError(f"{missing[0]}: no longer there")
-    run = count(
-        inputs,
-        folder,
-        model=model,
-        gsd=settings.scale.gsd_mm,
-        distance=settings.scale.distance_m,
-        canopy_height=settings.scale.canopy_height_m,
-        progress=lambda done, total: report(done / total),
-    )
-    return {"model": model, "errors": list(run.errors[:5])}
+
+def fit(folder: Path, report: Callable[[float], None]) -> Facts:
+    return {"notes": fit_run(folder, report)}

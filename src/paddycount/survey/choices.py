@@ -38,6 +38,7 @@ class Choices:
     plot_layer: str | None
     align: bool | None = None
     projects: Sequence[str] = ()
+    zoom_factor: float | None = None
     plots: PlotMap | None = None
     cameras: Mapping[str, Camera] = field(default_factory=dict)  # the projects', by image name
     kept_cameras: Mapping[str, Camera] = field(default_factory=dict)  # by content: names are reused
@@ -84,11 +85,14 @@ def _with_earlier(
     cameras = {} if NO_PROJECT in given.projects else store.cameras()
     lacks_model = given.model is None and earlier.model_source not in (None, DEFAULT)
     lacks_plots = earlier.plots and not (given.plot_file or given.plot_id or given.plot_layer)
-    if not (lacks_model or lacks_plots or cameras):
+    lacks_zoom = given.zoom_factor is None and earlier.zoom_factor != 1
+    if not (lacks_model or lacks_plots or lacks_zoom or cameras):
         return given
     if not _is_same_survey(store, earlier, inputs, sources):
         note = "These are other images, so the last count's model and plots are not kept."
-        return replace(given, notes=[note] if lacks_model or lacks_plots else [])
+        zoom_note = "The last count's zoom factor is not kept for these other images."
+        notes = [note] if lacks_model or lacks_plots else [zoom_note] if lacks_zoom else []
+        return replace(given, notes=notes)
 
     images = store.images(earlier.model_sha256) if cameras else []
     kept = {i.result.content: cameras[i.name] for i in images if i.result and i.name in cameras}
@@ -102,6 +106,11 @@ def _with_earlier(
         chosen = replace(chosen, model=require_model(folder, earlier, "--model"))
         notes.append(
             f"Kept this run's model, {chosen.model}. `--model {DEFAULT}` gives the default one."
+        )
+    if lacks_zoom:
+        chosen = replace(chosen, zoom_factor=earlier.zoom_factor)
+        notes.append(
+            f"Kept this run's zoom factor, {earlier.zoom_factor:g}. `--zoom-factor 1` drops it."
         )
     if lacks_plots and earlier.plots and (plots := read_stored_plots(store, earlier)):
         path = locate(earlier.plots, earlier, folder)

@@ -31,8 +31,11 @@ class _Pending(NamedTuple):
 
 
 class Counter:
-    def __init__(self, store: Store, workers: Workers, options: ScaleOptions) -> None:
+    def __init__(
+        self, store: Store, workers: Workers, options: ScaleOptions, zoom_factor: float
+    ) -> None:
         self.store, self.workers, self.options = store, workers, options
+        self.zoom_factor = zoom_factor
         self.newly_examined = 0
         self._model = workers.model_sha256
         self._recall = partial(store.results, self._model)
@@ -51,7 +54,13 @@ class Counter:
         sharp = dict(zip((s.path for s in sources), sharp_pixels(len(sources)), strict=True))
 
         def start(task: _Pending) -> Future[Finding | Result]:
-            job = PhotoJob(task.source.path, self.options, task.scale, sharp[task.source.path])
+            job = PhotoJob(
+                task.source.path,
+                self.options,
+                task.scale,
+                sharp[task.source.path],
+                self.zoom_factor,
+            )
             return self.workers.photo(job, self._recall, of=len(photos))
 
         def report(share: float = 0.0) -> None:
@@ -79,10 +88,8 @@ class Counter:
             return _failed(source, error)
         content = self.store.content_at(source.path, stamp)
         if content and (results := self._recall(content)):
-            known = reusable(
-                results, scale or results[0].scale(self.options), self.workers.detector
-            )
-            if known:
+            seen_at = scale or results[0].scale(self.options)
+            if known := reusable(results, seen_at, self.workers.detector, self.zoom_factor):
                 return RunImage(source.name, source.path, known)
         return _Pending(source, stamp, mosaic, scale)
 
@@ -99,7 +106,13 @@ class Counter:
         from paddycount.survey.mosaics import examine_mosaic
 
         return examine_mosaic(
-            task.source, task.stamp, self.options, self.workers, self.store, report
+            task.source,
+            task.stamp,
+            self.options,
+            self.zoom_factor,
+            self.workers,
+            self.store,
+            report,
         )
 
 

@@ -26,14 +26,16 @@ def examine_mosaic(
     source: InputImage,
     content: str,
     options: ScaleOptions,
+    zoom_factor: float,
     workers: Workers,
     store: Store,
     on_share_done: Callable[[float], None],
 ) -> Finding:
     with open_mosaic(source.path, source.tiles) as mosaic:
         facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes), tiles=list(source.tiles))
-        result = Result(content, Camera(mosaic.size), mosaic=facts)
-        zoom, was_searched = choose_zoom(mosaic, result.scale(options), workers.detector)
+        result = Result(content, Camera(mosaic.size), mosaic=facts, zoom_factor=zoom_factor)
+        scale = result.scale(options)
+        zoom, was_searched = choose_zoom(mosaic, scale, workers.detector, zoom_factor)
         result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
         detections = _detect(source, mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from paddycount.detect.model import DEFAULT, SHIPPED
 from paddycount.errors import UsageError
@@ -23,6 +23,13 @@ def find_model(folder: Path, settings: RunSettings) -> str | None:
         if path.is_file() and _sha256(path) == settings.model_sha256:
             return str(path)
     return None
+
+
+def model_label(settings: RunSettings) -> str:
+    """Training calls every model `model.onnx`, so that one goes by its folder."""
+    if settings.model_name != "model.onnx" or not settings.model_source:
+        return settings.model_name
+    return "/".join(PureWindowsPath(settings.model_source).parts[-2:])  # it reads both slashes
 
 
 def require_model(folder: Path, settings: RunSettings, option: str) -> str:

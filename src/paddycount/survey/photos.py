@@ -24,6 +24,7 @@ class PhotoJob:
     options: ScaleOptions
     scale: Scale | None = None  # where its neighbours know better than its own tags
     sharp_pixels: int = 0  # for the report's picture of it
+    zoom_factor: float = 1.0
 
 
 def examine_photo(
@@ -37,10 +38,10 @@ def examine_photo(
     content = xxhash.xxh3_128_hexdigest(photo.data)
     camera = camera_from_tags(photo.tags)
     scale = job.scale or photo_scale(camera, job.options)
-    if known := reusable(recall(content), scale, detector):
+    if known := reusable(recall(content), scale, detector, job.zoom_factor):
         return known
 
-    zoom, was_searched = choose_zoom(photo, scale, detector)
+    zoom, was_searched = choose_zoom(photo, scale, detector, job.zoom_factor)
     pixels, valid = photo.whole(overview_zoom(photo.size) if zoom is None else min(zoom, 1))
     if zoom is not None and is_colourless(pixels):
         raise InputError(f"{job.path}: a grey image: panicles are told from leaves by colour")
@@ -53,6 +54,7 @@ def examine_photo(
         was_searched,
         valid_share=1.0 if valid is None else float(valid.mean()),
         sharpness=None if zoom is None else sharpness(pixels),
+        zoom_factor=job.zoom_factor,
     )
     previews = make_previews(pixels, photo.size, job.sharp_pixels)
     detections = Detections.join([]) if zoom is None else detector.detect(photo, zoom, map=map)

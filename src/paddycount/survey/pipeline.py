@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from paddycount.corrections.store import CorrectionStore
+from paddycount.corrections.store import Corrections, CorrectionStore
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import SHIPPED
 from paddycount.errors import UsageError
@@ -49,6 +49,7 @@ def count(
     plot_layer: str | None = None,
     align: bool | None = None,
     threshold: float | None = None,
+    zoom_factor: float | None = None,
     cluster: str | None = None,
     watch: bool = False,
     progress: Progress | None = None,
@@ -73,6 +74,8 @@ def count(
         align: Whether to fit a grid that clearly misses the crop. By default it is fitted,
             unless the plots are kept from a count that turned this off.
         threshold: The least score that counts. By default, the review's, or else the model's.
+        zoom_factor: How many times as large the model sees the images as it would by itself. By
+            default, this survey's last one, which the review may have fitted, or else 1.
         cluster: The address of a Dask scheduler to count on.
         watch: Count photos as they land, and return only after a KeyboardInterrupt.
         progress: Is called with the images done and the images in all.
@@ -91,7 +94,9 @@ def count(
         where = ", ".join(map(str, paths)) or "no inputs"
         raise UsageError(" ".join([f"{where}: no JPEG, PNG, TIFF or VRT images.", *found.notes]))
 
-    asked = Choices(_text(model), _text(plots), plot_buffer, plot_id, plot_layer, align, projects)
+    asked = Choices(
+        _text(model), _text(plots), plot_buffer, plot_id, plot_layer, align, projects, zoom_factor
+    )
     chosen = choose(asked, folder, paths, found.sources)
     detector = load_detector(chosen.model)
     settings = _settings(paths, folder, chosen, detector, threshold, scale)
@@ -99,7 +104,7 @@ def count(
     # The workers leave first: their threads may still be reading the store.
     with claim(folder) as store, _workers(detector, cluster) as workers:
         keep_model(folder, settings, detector.model.onnx)
-        counter = Counter(store, workers, scale)
+        counter = Counter(store, workers, scale, settings.zoom_factor)
         corrections = CorrectionStore(folder)
         if threshold is not None and settings.model_sha256 in corrections.read().thresholds:
             corrections.set_threshold(settings.model_sha256, None)
@@ -117,7 +122,7 @@ def count(
 
 def _place_and_write(survey: Survey, counter: Counter, corrections: CorrectionStore) -> Run:
     store, workers = counter.store, counter.workers
-    boxes = ReviewedBoxes(store, survey.settings, corrections.read())
+    boxes = ReviewedBoxes(store, survey.settings, _at_this_zoom(corrections, survey, store))
     placing = place(survey, boxes, workers.pool.map)
 
     # A second pass, for the photos whose range the overlap has shown to be far out.
@@ -137,6 +142,15 @@ def _place_and_write(survey: Survey, counter: Counter, corrections: CorrectionSt
     return replace(run, notes=[*moved, *run.notes], newly_examined=counter.newly_examined)
 
 
+def _at_this_zoom(corrections: CorrectionStore, survey: Survey, store: Store) -> Corrections:
+    """A threshold that was set at another zoom no longer holds."""
+    model, last = survey.settings.model_sha256, store.settings()
+    is_zoomed_anew = last and last.zoom_factor != survey.settings.zoom_factor
+    if is_zoomed_anew and model in corrections.read().thresholds:
+        corrections.set_fit(model, None)
+    return corrections.read()
+
+
 def _is_misjudged(image: RunImage, scale: Scale | None, detector: Detector) -> bool:
     """Whether the photo's own tags gave it a wrong zoom, as over a terrace."""
     if image.result is None or scale is None or not scale.range or scale.range.source != "overlap":
@@ -144,7 +158,10 @@ def _is_misjudged(image: RunImage, scale: Scale | None, detector: Detector) -> b
     if scale.no_count or image.result.zoom is None:
         return bool(scale.no_count) != (image.result.zoom is None)
     zoom = known_zoom(scale, detector)
-    return zoom is not None and abs(math.log2(zoom / image.result.zoom)) > _TOLERATED_OCTAVES
+    return (
+        zoom is not None
+        and abs(math.log2(zoom * image.result.zoom_factor / image.result.zoom)) > _TOLERATED_OCTAVES
+    )
 
 
 def _set_aside_another_survey(store: Store, images: Sequence[RunImage]) -> list[str]:
@@ -191,6 +208,7 @@ def _settings(
         align=chosen.align is not False,
         model_source=source if chosen.model else None,
         home=_plain(folder),
+        zoom_factor=1.0 if chosen.zoom_factor is None else float(chosen.zoom_factor),
     )
 
 

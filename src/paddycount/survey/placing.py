@@ -45,9 +45,9 @@ class Placing:
 
 def place(survey: Survey, boxes: ReviewedBoxes, map: Map = map) -> Placing:
     """Each flight is registered alone. Pass a thread pool's `map` to use more cores."""
-    copy_of = _copies(survey.images)
+    copy_of = find_copies(survey.images)
     flights = [
-        _place_flight(flight, copy_of, survey, boxes, map)
+        place_flight(flight, copy_of, survey, boxes, map)
         for flight in split_into_flights(survey.images, copy_of)
     ]
     scales = {name: scale for flight in flights for name, scale in flight.scales.items()}
@@ -58,7 +58,7 @@ def place(survey: Survey, boxes: ReviewedBoxes, map: Map = map) -> Placing:
     return Placing(flights, scales, copy_of)
 
 
-def _copies(images: Sequence[RunImage]) -> dict[str, str]:
+def find_copies(images: Sequence[RunImage]) -> dict[str, str]:
     """Copying lengthens a name or a path, as in `X - Copy.jpg`, so the shortest is the original."""
     alike: dict[str, list[str]] = defaultdict(list)
     for image in images:
@@ -69,8 +69,12 @@ def _copies(images: Sequence[RunImage]) -> dict[str, str]:
     return {copy: original for original, *copies in alike.values() for copy in copies}
 
 
-def _place_flight(
-    flight: FlightImages, copy_of: Mapping[str, str], survey: Survey, boxes: ReviewedBoxes, map: Map
+def place_flight(
+    flight: FlightImages,
+    copy_of: Mapping[str, str],
+    survey: Survey,
+    boxes: ReviewedBoxes,
+    map: Map = map,
 ) -> PlacedFlight:
     results = {i.name: i.result for i in flight.images if i.result and i.name not in copy_of}
     mosaics = {name: result for name, result in results.items() if result.mosaic}

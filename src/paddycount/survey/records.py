@@ -37,10 +37,13 @@ class RunSettings:
     model_source: str | None = None  # the name or the path that was given; None for the default
     truth: Truth | None = None  # of a simulated field
     home: str | None = None  # where the run's folder was when all these paths were right
+    zoom_factor: float = 1.0  # on the zoom that is chosen for each image
 
     def __post_init__(self) -> None:
         if not 0 <= self.plot_buffer_m < 100:
             raise UsageError(f"--plot-buffer is in metres, from 0 to 100; got {self.plot_buffer_m}")
+        if not 0.25 <= self.zoom_factor <= 4:
+            raise UsageError(f"--zoom-factor is from 0.25 to 4; got {self.zoom_factor:g}")
         if self.plots is None and (self.plot_buffer_m or self.plot_id or self.plot_layer):
             raise UsageError("--plot-buffer, --plot-id and --plot-layer need --plots")
 
@@ -70,6 +73,7 @@ class Result:
     valid_share: float = 1.0  # of its pixels: the rest are transparent or nodata
     sharpness: float | None = None
     mosaic: MosaicFacts | None = None
+    zoom_factor: float = 1.0  # the run's, which `zoom` includes
 
     @property
     def identity(self) -> str:

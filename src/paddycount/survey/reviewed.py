@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from paddycount.boxes import Detections
 from paddycount.corrections.changes import Changes, Review, changes_in, describe_review
-from paddycount.corrections.marks import centred_in, corrected
+from paddycount.corrections.marks import corrected
 from paddycount.corrections.store import CORRECTIONS_FILE, Corrections
-from paddycount.results.rows import Picture
 from paddycount.survey.records import Result, RunSettings
 from paddycount.survey.store import Store
 from paddycount.wording import quantity
@@ -49,16 +46,6 @@ class ReviewedBoxes:
         if marks := self.corrections.marks(result.identity):
             return changes_in(self.found(result), marks, self.threshold)
         return Changes(0, 0, 0)
-
-    def pictures(self, result: Result) -> list[Picture]:
-        with self.store.opened() as store:
-            previews = store.previews(self.model, result)
-        boxes, pictures = self.panicles(result).boxes, []
-        for preview in previews:
-            window = preview.window
-            shifted = boxes[centred_in(boxes, window)] - np.array(window[:2] * 2, np.float32)
-            pictures.append(Picture(preview.jpeg, window.size, shifted, preview.caption))
-        return pictures
 
     def review(self, counted: Iterable[Result], notes: list[str]) -> Review | None:
         """None if the run has not been reviewed. Adds to `notes`."""

@@ -18,19 +18,24 @@ def known_zoom(scale: Scale, detector: Detector) -> float | None:
     return detector.zoom_for(scale.gsd_mm)
 
 
-def choose_zoom(raster: Raster, scale: Scale, detector: Detector) -> tuple[float | None, bool]:
+def choose_zoom(
+    raster: Raster, scale: Scale, detector: Detector, factor: float
+) -> tuple[float | None, bool]:
     """The zoom, which is None if the image gets no count, and whether it was searched for."""
     if scale.no_count:
         return None, False
     zoom = known_zoom(scale, detector)
-    return (detector.find_zoom(raster), True) if zoom is None else (zoom, False)
+    return factor * (zoom or detector.find_zoom(raster)), zoom is None
 
 
-def reusable(results: Iterable[Result], scale: Scale, detector: Detector) -> Result | None:
+def reusable(
+    results: Iterable[Result], scale: Scale, detector: Detector, factor: float
+) -> Result | None:
     """The one of an image's results that counting it at this scale would only repeat."""
     if scale.no_count:
         return next((result for result in results if result.zoom is None), None)
+    results = (result for result in results if result.zoom_factor == factor)
     zoom = known_zoom(scale, detector)
     if zoom is None:
         return next((result for result in results if result.zoom_was_searched), None)
-    return next((result for result in results if result.zoom == zoom), None)
+    return next((result for result in results if result.zoom == factor * zoom), None)

@@ -54,15 +54,15 @@ class CheckedWindows:
 
 def fine_tune(
     start: Model,
-    threshold: float,
     dataset: Dataset,
     zooms: Mapping[Path, float],
     checked: CheckedWindows,
     out: Path,
     **options: Any,
 ) -> Adaptation:
-    """Train, compare with `start` at `threshold`, and leave the better as `out/model.onnx`.
+    """Train, compare with `start`, and leave the better as `out/model.onnx`.
 
+    Both are judged at fitted thresholds, or a badly set one would make any model seem a gain.
     `options` are those of `train`.
     """
     truths = checked.truths[: checked.held_out]
@@ -70,17 +70,12 @@ def fine_tune(
         raise UsageError("The held-out windows hold no panicle: check some more that do.")
     if any(out.glob("model.*")) and not (out / "tuned" / "model.onnx").exists():
         raise UsageError(f"{out} already holds a model: choose another --out")
-    before = Mistakes.of(
-        [one.above(threshold) for one in checked.find(start)[: len(truths)]], truths
-    )
+    before = Mistakes.at_fitted_threshold(checked.find(start), checked.truths, len(truths))
     tuned = train(
         dataset, out / "tuned", init=start.path, zooms=zooms, keep=INITIAL_SHARE, **options
     )
     found = checked.find(tuned)
-    after = Mistakes.of(
-        [found[n].above(_threshold_without(n, found, checked.truths)) for n in range(len(truths))],
-        truths,
-    )
+    after = Mistakes.at_fitted_threshold(found, checked.truths, len(truths))
     card = tuned.card | {
         "figures_on": f"{len(truths)} checked windows that it did not train on.",
         "figures": {"counting_error": round(after.counting_error, 3)},
@@ -99,11 +94,6 @@ def fine_tune(
     windows = len(dataset.split("train")), len(truths)
     result = Adaptation(load_model(out), tuned, *windows, *errors, is_better)
     with replacing(out / "adaptation.json") as partial:
-        partial.write_text(json.dumps({"format": ADAPTATION_FORMAT} | result.figures(), indent=2))
+        about = {"format": ADAPTATION_FORMAT, "initial_sha256": start.sha256}
+        partial.write_text(json.dumps(about | result.figures(), indent=2))
     return result
-
-
-def _threshold_without(window: int, found: list[Detections], truths: list[Boxes]) -> float:
-    """All windows set the new model's threshold, so none may be judged by its own vote."""
-    others = [number for number in range(len(found)) if number != window]
-    return unbiased_threshold([found[n] for n in others], [truths[n] for n in others])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from paddycount.boxes import Boxes, Detections
-from paddycount.evaluation.metrics import match
+from paddycount.evaluation.metrics import match, unbiased_threshold
 
 CLEAR_STANDARD_ERRORS = 2
 
@@ -27,6 +27,19 @@ class Mistakes:
             sum(map(len, truths)),
         )
 
+    @staticmethod
+    def at_fitted_threshold(
+        found: Sequence[Detections], truths: Sequence[Boxes], judged: int
+    ) -> "Mistakes":
+        """In the first `judged` windows, each at the threshold that all the others give."""
+        counted = [
+            found[n].above(
+                unbiased_threshold([*found[:n], *found[n + 1 :]], [*truths[:n], *truths[n + 1 :]])
+            )
+            for n in range(judged)
+        ]
+        return Mistakes.of(counted, truths[:judged])
+
     @property
     def counting_error(self) -> float:
         return sum(self.miscounted) / self.true_total
@@ -44,6 +57,11 @@ class Mistakes:
         gains = [
             theirs - own for own, theirs in zip(self.miscounted, other.miscounted, strict=True)
         ]
-        if abs(fmean(gains)) > CLEAR_STANDARD_ERRORS * stdev(gains) / len(gains) ** 0.5:
+        if is_clear_gain(gains) or is_clear_gain([-gain for gain in gains]):
             return fmean(gains) > 0
         return self.box_error < other.box_error
+
+
+def is_clear_gain(gains: Sequence[int]) -> bool:
+    """Whether the windows gain more, on average, than chance would give."""
+    return bool(fmean(gains) > CLEAR_STANDARD_ERRORS * stdev(gains) / len(gains) ** 0.5)

@@ -9,6 +9,7 @@ export class ImageBoxes {
   constructor(rows, corrections) {
     this.rows = rows;
     this.corrections = corrections;
+    this.marksText = JSON.stringify([corrections.marks, corrections.overruled]);
     this.own = corrections.marks.filter(({ kind }) => kind !== "checked");
     this.checked = corrections.marks.filter(({ kind }) => kind === "checked").map(({ box }) => box);
     this.isOverruled = new Uint8Array(rows.length / ROW);
@@ -48,6 +49,10 @@ export class ImageBoxes {
 
   has(threshold, box) {
     return this.touching(threshold, box).some((other) => same(other, box));
+  }
+
+  hasMarksOf(other) {
+    return this.marksText === other.marksText;
   }
 
   isChecked(window) {

@@ -1,7 +1,9 @@
 import "./overlay.js";
 import "./panel.js";
-import "./pointer.js";
+import "./plot_panel.js";
+import "./learning.js";
 import "./controls.js";
+import "./search.js";
 import { keepInStep } from "./sync.js";
 
 keepInStep();

@@ -6,7 +6,10 @@ export const state = {
   counts: {}, // by image key
   threshold: 1,
   image: null,
+  wanted: null, // the key of an image that is about to be opened
+  fault: null, // why the image cannot be shown
   boxes: null, // an ImageBoxes
+  plots: null, // an ImagePlots
   window: null, // the one being checked: [left, top, right, bottom]
   tool: "select",
   selected: null, // a box
@@ -15,6 +18,8 @@ export const state = {
   unsaved: 0, // changes on their way to the server
   isOffline: false,
   message: "",
+  readNotes: [], // of those in the status
+  isNewCount: false, // whether the last refresh brought one
 };
 
 const listeners = [];

@@ -1,5 +1,6 @@
 // Keeping the page in step with the server, which alone holds the corrections.
 
+import { readAddress } from "./address.js";
 import { get, getFloats, OFFLINE } from "./api.js";
 import { ImageBoxes } from "./boxes.js";
 import { state, update } from "./state.js";
@@ -31,23 +32,28 @@ export function save(task) {
 
 export function showMarks(corrections) {
   // Its rows are of a newer count than the boxes here, which the next refresh replaces.
-  if (corrections.version !== state.boxes.corrections.version) return;
+  if (corrections.version !== state.boxes?.corrections.version) return;
   const boxes = new ImageBoxes(state.boxes.rows, corrections);
   const isLeft = state.selected && boxes.has(state.threshold, state.selected);
   update({ boxes, selected: isLeft ? state.selected : null });
 }
 
-export async function openImage(key, window = null) {
+// `place` may hold a `window` to check, and `bounds` to show or else `at`: x, y and the zoom.
+export async function openImage(key, place = {}) {
   const image = state.run.images.find((image) => image.key === key) ?? state.run.images[0];
-  const isOther = image.key !== state.image?.key;
-  if (isOther) {
-    history.replaceState(null, "", `#${image.key}`);
-    update({ image, window, boxes: null, selected: null, message: "" });
-    showImage(image, state.run.tile_px, window);
+  const { window = null, bounds = window, at } = image.key === key ? place : {};
+  if (image.key !== state.image?.key || state.fault) {
+    update({ image, window, boxes: null, plots: null, selected: null, draft: null, fault: null, message: "" });
+    showImage(image, state.run.tile_px, bounds, at);
   }
-  const corrections = await get(`images/${image.key}/marks`);
-  const rows = await getFloats(`images/${image.key}/boxes`);
-  update({ boxes: new ImageBoxes(rows, corrections), selected: null });
+  try {
+    const path = `images/${image.key}`;
+    const [corrections, rows] = await Promise.all([get(`${path}/marks`), getFloats(`${path}/boxes`)]);
+    update({ image, boxes: new ImageBoxes(rows, corrections), plots: null, selected: null });
+  } catch (error) {
+    if (error.message === OFFLINE) throw error;
+    update({ boxes: null, plots: null, selected: null, fault: error.message });
+  }
 }
 
 export async function refresh() {
@@ -59,8 +65,9 @@ export async function refresh() {
   // A slider that is being dragged stays where it is.
   const isInHand = run.threshold === state.run?.threshold || state.unsaved > 1;
   const threshold = isInHand ? state.threshold : run.threshold;
-  update({ status, run, counts, threshold });
-  if (isNewCount) await openImage(state.image?.key ?? location.hash.slice(1));
+  update({ status, run, counts, threshold, isNewCount });
+  const place = state.image ?? readAddress();
+  if (isNewCount) await openImage(place.key, state.image ? {} : place);
   else if (state.boxes) showMarks(await get(`images/${state.image.key}/marks`));
 }
 

@@ -7,12 +7,16 @@ export const map = L.map("map", {
   minZoom: -12,
   maxZoom: 4,
   zoomSnap: 0,
-  wheelPxPerZoomLevel: 40,
+  tapHold: false,
   attributionControl: false,
   boxZoom: false,
   doubleClickZoom: false,
 }).setView([0, 0], 0);
 map.createPane("overview").style.zIndex = 100; // under the tiles, until they come
+
+// Two fingers that scroll send many more pixels than two that pinch, which come with Ctrl.
+const paceZoom = ({ ctrlKey }) => (map.options.wheelPxPerZoomLevel = ctrlKey ? 60 : 240);
+map.getContainer().addEventListener("wheel", paceZoom, { passive: true });
 
 const layers = L.layerGroup().addTo(map);
 
@@ -31,13 +35,15 @@ export function fit(box) {
   map.fitBounds(toBounds(box), { ...padding, animate: false });
 }
 
-export function showImage({ key, width, height }, tilePx, window) {
+// It opens at [x, y, zoom], or else on `window`, or else whole.
+export function showImage({ key, width, height }, tilePx, window, at) {
   const whole = [0, 0, width, height];
   const bounds = toBounds(whole);
   const levels = Math.max(0, Math.ceil(Math.log2(Math.max(width, height) / tilePx)));
   layers.clearLayers();
   map.options.minZoom = -levels - 1; // setMinZoom would start a zoom of its own
-  fit(window ?? whole);
+  if (at) map.setView([at[1], at[0]], at[2], { animate: false });
+  else fit(window ?? whole);
   layers.addLayer(L.imageOverlay(`api/images/${key}/overview`, bounds, { pane: "overview" }));
   layers.addLayer(
     L.tileLayer(`api/images/${key}/tiles/{level}/{x}/{y}`, {
