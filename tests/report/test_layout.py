@@ -99,7 +99,7 @@ def test_ids_never_overlap_and_all_show_once_the_map_is_zoomed(opened):
         return len(boxes)
 
     with opened(report, viewport=PHONE) as page:
-        assert 20 < shown() < 300
+        assert 5 < shown() < 60
         metres = float(page.text_content("#scale-length data"))
         for _ in range(3):
             page.click("[aria-label='Zoom in']")

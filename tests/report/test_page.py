@@ -97,7 +97,9 @@ def test_plots_are_mapped_to_scale_and_sort_with_unknowns_last(opened):
         assert "Off the imagery" in page.inner_text("#attention")
 
 
-def test_flights_have_a_row_and_a_map_each(opened):
+@pytest.mark.parametrize("rows_built", [2000, 0])
+def test_flights_have_a_row_and_a_map_each(opened, monkeypatch, rows_built):
+    monkeypatch.setattr("paddycount.report.page.MOST_ROWS_BUILT", rows_built)
     [first] = TRIAL.flights
     plots = [dataclasses.replace(plot("10", 0, 500), flight="later")]
     ground = make_ground(("c.jpg", "d.jpg"))
@@ -105,6 +107,10 @@ def test_flights_have_a_row_and_a_map_each(opened):
     with opened(dataclasses.replace(TRIAL, flights=[first, later])) as page:
         assert column(page, "flights", 2) == ["530.0", "250.0"]
         assert column(page, "flights", 7) == ["3 of 4", "1 of 1"]
+        assert page.locator("#map-0").count() == bool(rows_built)
+        page.click("#attention a")
+        expect(page.locator("#viewer p")).to_have_text("Plot far · flight")
+        page.reload()
         page.click("#map-1 a path")
         expect(page.locator("#viewer p")).to_have_text("Plot 10 · later")
         page.click("text=Earlier flight")
@@ -115,6 +121,8 @@ def test_flights_have_a_row_and_a_map_each(opened):
         page.click("#flights a >> nth=0")
         expect(page.locator("#map-0")).to_be_visible()
         assert page.inner_text("#map-0 .legend ol") == page.inner_text("#map-1 .legend ol")
+        page.click("#plots-0 th >> text=Panicles")
+        assert column(page, "plots-0", 1) == ["9", "007", "10", "far"]
 
 
 def test_the_total_is_split_between_the_plots_and_the_alleys(opened):

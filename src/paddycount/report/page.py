@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from paddycount.report.field_map import FieldMap
     from paddycount.report.plot_gallery import EmbeddedPlot
 
+MOST_ROWS_BUILT = 2000  # with more plots than this, a folded flight is built when it is opened
 _WHOLLY_COVERED = 0.98
 
 
@@ -67,6 +68,7 @@ def write_report(path: Path, report: Report) -> None:
         noun="mosaic" if all(row.scale_source == "mosaic" for row in report.images) else "image",
         truth=report.truth,
         card=read_card(report.model_card),
+        most_rows_built=MOST_ROWS_BUILT,
         label_widths=WIDTHS_PX,
         windows_needed=FEWEST_WINDOWS,
     )

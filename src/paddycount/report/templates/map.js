@@ -1,5 +1,5 @@
 // A map zooms by growing inside a window that scrolls, so the browser itself keeps a drag smooth.
-for (const map of document.querySelectorAll(".map:has([data-zoom])")) {
+function makeZoomable(map) {
   const MOST_ZOOM = 32;
   const DRAG_PX = 4;
   const frame = map.querySelector(".window");
@@ -45,16 +45,4 @@ for (const map of document.querySelectorAll(".map:has([data-zoom])")) {
   });
 }
 
-// Flights are folded on the screen until a link leads to one. On paper, all are open.
-for (const link of document.querySelectorAll("#flights a, #attention a")) {
-  link.addEventListener("click", () => {
-    const flight = document.querySelector(link.hash).closest("details");
-    if (flight) flight.open = true;
-  });
-}
-addEventListener("beforeprint", () => {
-  const folded = document.querySelectorAll("details:not([open])");
-  const unfold = (isOpen) => folded.forEach((flight) => (flight.open = isOpen));
-  unfold(true);
-  addEventListener("afterprint", () => unfold(false), { once: true });
-});
+document.querySelectorAll(".map:has([data-zoom])").forEach(makeZoomable);

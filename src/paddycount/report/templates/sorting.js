@@ -1,5 +1,5 @@
 // A click on a heading sorts its table. Empty cells are unknown, not 0, so they always go last.
-{
+function makeSortable(within) {
   const byName = new Intl.Collator("en", { numeric: true }).compare;
 
   function sortBy(heading) {
@@ -22,9 +22,10 @@
     body.append(sorted);
   }
 
-  for (const heading of document.querySelectorAll("thead th")) {
+  for (const heading of within.querySelectorAll("thead th")) {
     heading.tabIndex = 0;
     heading.addEventListener("click", () => sortBy(heading));
     heading.addEventListener("keydown", ({ key }) => key === "Enter" && sortBy(heading));
   }
 }
+makeSortable(document);

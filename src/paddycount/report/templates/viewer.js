@@ -138,25 +138,20 @@ function viewPlot(row) {
     .map((cell, column) => column && cell.textContent && `${headings[column].textContent}: ${cell.textContent}`)
     .filter(Boolean);
 
-  const tables = [...document.querySelectorAll(".plots")]; // the latest flight is first
-  const inFlight = (step) =>
-    [...(tables[tables.indexOf(table) + step]?.querySelectorAll("tbody tr") ?? [])].find(
-      (other) => other.cells[0].textContent === name,
-    );
   const moveTo = (other) => other && (() => viewPlot(other));
   const title = [`Plot ${name}`, table.dataset.flight].filter(Boolean).join(" · ");
   show(picture, title, [facts.join(" · "), caption], {
     ArrowLeft: moveTo(row.previousElementSibling ?? row.parentElement.lastElementChild),
     ArrowRight: moveTo(row.nextElementSibling ?? row.parentElement.firstElementChild),
-    ArrowDown: moveTo(inFlight(1)),
-    ArrowUp: moveTo(inFlight(-1)),
+    ArrowDown: moveTo(samePlot(row, 1)),
+    ArrowUp: moveTo(samePlot(row, -1)),
   });
 }
 
 pictures.forEach((picture, index) => picture.addEventListener("click", () => viewImage(index)));
 addEventListener("click", (click) => {
   const link = click.target.closest("a[href^='#plot-']");
-  const row = link ? document.querySelector(link.getAttribute("href")) : click.target.closest(".plots tbody tr");
+  const row = link ? plotRow(link.getAttribute("href").slice(1)) : click.target.closest(".plots tbody tr");
   if (!row || (!link && !getSelection().isCollapsed)) return;
   click.preventDefault();
   viewPlot(row);
