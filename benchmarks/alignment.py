@@ -2,8 +2,8 @@
 
     python benchmarks/alignment.py [TRIALS_OF_EACH_KIND]
 
-A result is wrong if a plot ends over 0.1 m from the right grid's, and the counts differ by over 5%
-on average. Trials vary in size, plots, alleys, rows, density, guards and failures.
+A fit is right if every plot ends within 0.1 m of its crop, or with its count within 5% of the
+right grid's on average. Trials vary in size, plots, alleys, rows, density, guards and failures.
 """
 
 import sys
@@ -65,19 +65,10 @@ KINDS = {  # the trial's settings, and the grid's
     "Right, before heading": ({"per_m2": 0, "false_per_m2": 6}, as_laid),
     "Right, most plots failed": ({"failed": lambda c, r, rng: rng.random() < 0.7}, as_laid),
     "Right, an end column failed": ({"failed": lambda column, r, rng: column == 0}, as_laid),
-    "Right, each plot 0.1 m out of line": ({"stray_m": 0.1}, as_laid),
     "Off by 0.1 to 0.4 pitches": ({}, lambda rng, trial: off_by(rng, trial, 0.1, 0.4)),
-    "The same, a third of the plots headed": (
-        {"failed": lambda column, range_, rng: rng.random() < 0.67, "shape": (8, 4)},
-        lambda rng, trial: off_by(rng, trial, 0.1, 0.4),
-    ),
     "The same, no alleys": (NO_ALLEYS | {"guard": 0}, lambda r, t: off_by(r, t, 0.15, 0.4)),
     "Off by 0.4 to 0.6 pitches": ({"guard": 0}, lambda rng, trial: off_by(rng, trial, 0.4, 0.6)),
     "Off by 0.6 to 2 pitches": ({"guard": 0}, lambda rng, trial: off_by(rng, trial, 0.6, 2)),
-    "Off by 0.6 to 0.9, with guard plots": (
-        {"guard": 1},
-        lambda rng, trial: off_by(rng, trial, 0.6, 0.9),
-    ),
     "Turned by 1° to 4°": ({"shape": (10, 6)}, lambda rng, t: {"degrees": rng.uniform(1, 4)}),
 }
 

@@ -15,7 +15,6 @@ class PointTrial:
     per_m2: float = 200
     row_m: float = 0.2
     droop_m: float = 0.05  # how far a panicle strays from its hill: 1 SD
-    stray_m: float = 0.0  # how far a plot strays from its place: 1 SD
     failed: object = lambda column, range_, rng: False
     guard: int = 0  # rings of plots round the trial that have no outline
     margin_m: float = 1.0  # of imagery round the crop
@@ -34,8 +33,7 @@ class PointTrial:
                 continue
             mean = self.per_m2 * rng.uniform(0.55, 1.45) * np.prod(self.plot_m) / len(hills)
             own = np.repeat(hills, rng.poisson(mean * rng.gamma(8, 1 / 8, len(hills))), axis=0)
-            middle = rng.normal(self._middle(cell), self.stray_m)
-            points.append(middle + rng.normal(own * self.plot_m, self.droop_m))
+            points.append(self._middle(cell) + rng.normal(own * self.plot_m, self.droop_m))
         self.half = (np.add(self.shape, 2 * self.guard) * self.pitch - self.alley_m) / 2
         reach = self.half + self.margin_m
         false = rng.poisson(self.false_per_m2 * 4 * reach.prod())

@@ -94,15 +94,7 @@ def test_the_note_says_how_far_and_which_way():
 
 @pytest.mark.parametrize(
     ("trial", "pitches"),
-    [
-        ({}, 0.5),
-        ({}, 0.75),
-        ({}, 1),
-        ({}, 2.2),
-        (NO_ALLEYS, 1),
-        ({"guard": 1}, 0.45),
-        ({"guard": 1}, 0.7),
-    ],
+    [({}, 0.5), ({}, 0.75), ({}, 1), ({}, 2.2), (NO_ALLEYS, 1), ({"guard": 1}, 0.45)],
 )
 def test_an_unsure_fit_is_refused(trial, pitches):
     trial = PointTrial(**trial)

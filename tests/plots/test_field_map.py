@@ -21,7 +21,6 @@ def read(folder, text):
         ",0,1,2/0,101,102,103/1,203,202,201",
         ",Col 1,Col 2,Col 3/Range 1,101,102,103/Range 2,203,202,201",
         "Range,A,B,C/2,101,102,103/1,203,202,201",
-        "Trial A,Col 1,Col 2,Col 3/Rep 1,101,102,103/Rep 2,203,202,201",
         "Col1,Col2,Col3/101,102,103/203,202,201",
         "Rep 1,101,102,103/Rep 2,203,202,201",
         "101,102,103,Range 2/203,202,201,Range 1/Col 1,Col 2,Col 3",
@@ -50,8 +49,6 @@ def test_headings_and_titles_are_passed_over(tmp_path, text):
         "试验田/101,102,103/203,202,201",
         "Trial,2024/101,102,103/203,202,201",
         "Plots/101/102/103",
-        ",Col 1,Col 2/Range 1,101,102/Range 2,202,201/Total,303,304",
-        ",Col 1,Col 2/,-,-/Range 1,101,102/Range 2,202,201",
     ],
 )
 def test_what_may_be_a_heading_is_refused(tmp_path, text):

@@ -2,11 +2,13 @@
 
 import io
 import re
+import shutil
 
 import numpy as np
 import pytest
 import shapely
 import simplejpeg
+from geotiffs import texture
 from PIL import Image
 from playwright.sync_api import expect
 from pyproj import Transformer
@@ -15,6 +17,8 @@ from survey.trials import fly, write_plots
 
 import paddycount
 from paddycount.boxes import centres
+from paddycount.imagery.mosaic import open_mosaic
+from paddycount.imagery.raster import Window
 from paddycount.plots.quadrats import Quadrat
 from paddycount.survey import plot_pictures
 from paddycount.survey.folder import open_store, read_survey
@@ -62,12 +66,23 @@ def test_a_plot_s_picture_has_the_boxes_that_it_counts_and_those_just_outside(tm
         assert mm_per_pixel(picture) == pytest.approx(2, rel=0.01)
 
 
+@pytest.mark.parametrize("zoom", [1, 0.6, 0.25])
+def test_a_window_read_alone_has_the_same_pixels(tmp_path, zoom):
+    with open_mosaic(save_mosaic(tmp_path / "m.tif", texture(1301, 777))) as mosaic:
+        width, height = mosaic.size.zoomed(zoom)
+        for window in (Window(31, 17, 200, 150), Window(width - 90, height - 70, width, height)):
+            alone = mosaic.read(zoom, window, is_alone=True)
+            assert (alone.pixels == mosaic.read(zoom, window).pixels).all()
+
+
 def test_pictures_are_cut_once_and_outlast_their_mosaic(tmp_path, out, monkeypatch):
     mosaic = trial_mosaic(tmp_path / "m.tif")
     paddycount.count(mosaic, out, plots=grid(tmp_path))
     page = (out / "report.html").read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr(plot_pictures, "_cut", lambda *_: pytest.fail("the mosaic was read again"))
+        patch.setattr(
+            plot_pictures, "_cut", lambda *_, **__: pytest.fail("the mosaic was read again")
+        )
         rewrite(out)
     assert (out / "report.html").read_bytes() == page
 
@@ -144,7 +159,11 @@ def test_a_grid_that_is_refused_is_still_drawn_on_the_imagery(tmp_path, out):
     assert page.count('<path class="empty"') == 6
 
 
-def test_a_plot_under_several_photos_is_pieced_with_each_dot_boxed_once(tmp_path, out):
+@pytest.mark.parametrize("unthinned", [30, 0])
+def test_a_plot_under_several_photos_is_pieced_with_each_dot_boxed_once(
+    tmp_path, out, monkeypatch, unthinned
+):
+    monkeypatch.setattr("paddycount.survey.views._MOST_UNTHINNED", unthinned)
     fly(tmp_path / "flight", range_m=1.5, altitude_m=2.4)
     ground = paddycount.count(tmp_path / "flight", out, distance=1.5).flights[0].ground
     plot = ground.covered.centroid.buffer(0.9, cap_style="square")
@@ -183,3 +202,10 @@ def test_sharp_pictures_are_bounded_however_long_the_run(count):
     allowed = sharp_pixels(count)
     assert sum(allowed) <= 56e6
     assert sum(pixels >= 1344 * 896 for pixels in allowed) == (count if count <= 32 else 16)
+
+
+def test_a_photo_in_a_copied_folder_is_the_copy(tmp_path, out):
+    save_dots(tmp_path / "in" / "card" / "X.jpg", 3)
+    shutil.copytree(tmp_path / "in" / "card", tmp_path / "in" / "card - Copy")
+    copies = {row.image: row.copy_of for row in paddycount.count(tmp_path / "in", out).images}
+    assert [copy_of.endswith("card/X.jpg") for copy_of in copies.values() if copy_of] == [True]

@@ -17,7 +17,7 @@ def plots(
     source: Annotated[
         Path | None,
         Argument(
-            metavar="MOSAIC_OR_RUN",
+            metavar="[MOSAIC_OR_RUN]",
             help="A mosaic, a run's folder or one photo, to lay plots or quadrats on by clicking.",
         ),
     ] = None,

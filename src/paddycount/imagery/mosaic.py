@@ -96,14 +96,16 @@ class Mosaic:
         for level in self._levels:
             level.close()
 
-    def read(self, zoom: float, window: Window) -> Patch | None:
+    def read(self, zoom: float, window: Window, *, is_alone: bool = False) -> Patch | None:
+        """`is_alone` says that no window near this one will be read, so no more of the file is."""
         zoomed = self.size.zoomed(zoom)
         detailed = [level for level in self._levels if level.size.width >= 0.99 * zoomed.width]
         level = min(detailed, key=lambda level: level.size.width, default=self._levels[0])
         shrink = min(level.max_shrink, power_of_two_below(level.size.width / zoomed.width))
         left, right = _span(window.left, window.right, zoomed.width, level.size.width / shrink)
         top, bottom = _span(window.top, window.bottom, zoomed.height, level.size.height / shrink)
-        patch = self._assemble(level, shrink, Window(left, top, right, bottom))
+        read = self._read_alone if is_alone and not level.is_striped else self._assemble
+        patch = read(level, shrink, Window(left, top, right, bottom))
         return None if patch is None else patch.resized(window.size)
 
     def extent(self) -> MosaicExtent:
@@ -154,12 +156,13 @@ class Mosaic:
             return Patch(pixels)
         return Patch(pixels, valid) if valid.any() else None
 
+    def _read_alone(self, level: Level, shrink: int, window: Window) -> Patch | None:
+        edges = np.minimum(np.multiply(window, shrink), level.size * 2)
+        with _naming(self.path), rasterio.Env():
+            return _shrunk_patch(level.read(Window(*edges.tolist())), shrink)
+
     def _load(self, level: Level, shrink: int, place: Window) -> Patch | None:
-        chunk = self._read_chunk(level, place)
-        if chunk is None:
-            return None
-        valid = None if chunk.mask is None else shrunk(chunk.mask, shrink) > 127
-        return Patch(shrunk(chunk.pixels, shrink), valid)
+        return _shrunk_patch(self._read_chunk(level, place), shrink)
 
     def _read_chunk(self, level: Level, place: Window) -> Chunk | None:
         with _naming(self.path), rasterio.Env():  # outside an Env, GDAL prints its errors
@@ -167,6 +170,13 @@ class Mosaic:
             if level is self._coverage.level:
                 self._coverage.add(place, chunk)
         return chunk
+
+
+def _shrunk_patch(chunk: Chunk | None, shrink: int) -> Patch | None:
+    if chunk is None:
+        return None
+    valid = None if chunk.mask is None else shrunk(chunk.mask, shrink) > 127
+    return Patch(shrunk(chunk.pixels, shrink), valid)
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def describe_draft(session: LayoutSession) -> Json:
 
 def _advice(backdrop: MapBackdrop) -> str | None:
     reason = backdrop.ground.no_total or backdrop.ground.no_area
-    return reason and f"{reason} Plots drawn now get their densities when you count again."
+    return reason and f"These plots will have no density yet. {reason} They follow the new count."
 
 
 def _plots(grid: Grid) -> list[Json]:

@@ -29,8 +29,6 @@ _USUAL_ALLEY_M = 0.5  # beside a single range, which has no pitch of its own
 _GROUP_PANICLES = 250  # enough to find the alleys round a few plots
 # Shares of the pitch. Near one half, a shift the other way explains the alleys as well.
 _SURE_SHIFT, _LARGEST_SHIFT = 0.4, 0.48
-# Off by more than so many metres, and such a share of the plot. Slightly off loses about 3%.
-_SLIGHTLY, _FAR = (0.06, 0.02), (0.2, 0.15)
 _ADVICE = "Move the plots with `paddycount plots`, or count with --no-align if they are right."
 
 
@@ -128,7 +126,7 @@ def _fit(crop: "_Crop", centres: Plane, axes: list[_Axis]) -> GridFit:
         lines = look()
     for line in lines:
         own = [part for part in parts if part.axis is line.axis]
-        far = [part for part in own if _is_off(part.crop, line.axis.plot_m, *_FAR)]
+        far = [part for part in own if _is_off(part.crop, line.axis.plot_m, 0.2, 0.15)]
         if len(far) >= max(3, 0.2 * len(line.groups)):
             raise _AmbiguousError("by different amounts in different parts of the trial")
     return fit
@@ -145,7 +143,7 @@ class _Part:
 
 def _turn(parts: list[_Part]) -> GridFit | None:
     """The turn and scale that put the parts on their crop, if they are off and one does."""
-    off = sum(_is_off(part.crop, part.axis.plot_m, *_SLIGHTLY) for part in parts)
+    off = sum(_is_off(part.crop, part.axis.plot_m, 0.1, 0.04) for part in parts)
     if len(parts) < 8 or off < 0.1 * len(parts):
         return None
     places = np.array([part.centre for part in parts])
@@ -210,45 +208,39 @@ class _Lines:
         axis, whole = self.axis, self.profile(slice(None))
         if (per_m2 := whole.crop_per_m2) is None:
             return 0.0
-        # While the trial heads, guard plots beside it may be much the denser.
-        crop = whole.crop_between_alleys() or whole.crop_between_alleys(0.6)
+        crop = whole.crop_between_alleys()
         first, last = self.profile(axis.is_first), self.profile(axis.is_last, -1)
-        start, stop = first.crop_start(per_m2), last.crop_start(per_m2)
-        ends = None if start is None or stop is None else Span(start, -stop)
-        by_ends_m = ends and self._shift_of_ends(ends, crop.width if crop else axis.plot_m)
-        if by_ends_m and not (
-            first.has_crop(by_ends_m, per_m2) and last.has_crop(-by_ends_m, per_m2)
-        ):
-            by_ends_m = None  # a few stray boxes are no end of a trial
+        by_ends_m = self._shift_of_ends(first, last, per_m2, crop.width if crop else axis.plot_m)
         if by_ends_m and abs(by_ends_m) > (0.6 if crop else _LARGEST_SHIFT) * axis.pitch_m:
             raise _AmbiguousError(f"by about {abs(by_ends_m):.1f} m, over half a plot's pitch")
         if crop is None:
             return by_ends_m or 0.0
-        if not _is_off(crop, axis.plot_m, *_SLIGHTLY):
+        if not _is_off(crop, axis.plot_m, 0.06, 0.02):
             return 0.0
+
+        def ends_with_crop(shift_m: float) -> int:
+            return first.has_crop(shift_m, per_m2) + last.has_crop(-shift_m, per_m2)
 
         other_m = crop.middle - np.sign(crop.middle) * axis.pitch_m
         farther_m = 2 * crop.middle - other_m
         for rival_m in (other_m, farther_m):
-            # A pitch further on, the grid gives up a line of plots at one end for one at the other.
-            low_m, high_m = sorted((crop.middle, rival_m))
-            lead = first.has_crop(low_m, per_m2) - last.has_crop(-high_m, per_m2)
-            lead *= 1 if rival_m > crop.middle else -1
+            lead = ends_with_crop(crop.middle) - ends_with_crop(rival_m)
             is_close = rival_m == other_m and abs(crop.middle) > _SURE_SHIFT * axis.pitch_m
-            # Guard rows are usually as wide at both ends, so their middle is the trial's.
-            is_central = ends is not None and abs(ends.middle - rival_m) < 0.2 * axis.pitch_m
-            if lead < 0 or (lead == 0 and (is_close or is_central)):
+            if lead < 0 or (lead == 0 and is_close):
                 raise _AmbiguousError(f"by {abs(crop.middle):.1f} m or by {abs(rival_m):.1f} m")
         return crop.middle
 
-    def _shift_of_ends(self, ends: Span, crop_m: float) -> float | None:
-        """Only where both ends agree: a failed range or a guard row moves one of them.
-
-        `ends` has the crop's start as seen from the first plots, and its end from the last.
-        """
+    def _shift_of_ends(
+        self, first: Profile, last: Profile, per_m2: float, crop_m: float
+    ) -> float | None:
+        """Only where both ends agree: a failed range or a guard row moves one of them."""
+        start, stop = first.crop_start(per_m2), last.crop_start(per_m2)
+        if start is None or stop is None:
+            return None
+        ends = Span(start, -stop)
         slack_m = min(max(0.2, 0.4 * abs(ends.middle)), 0.35 * self.axis.pitch_m)
         agree = abs(ends.width - crop_m) < slack_m
-        return ends.middle if agree and _is_off(ends, self.axis.plot_m, *_SLIGHTLY) else None
+        return ends.middle if agree and _is_off(ends, self.axis.plot_m, 0.1, 0.03) else None
 
     def parts(self) -> Iterator[_Part]:
         """The groups whose alleys show."""

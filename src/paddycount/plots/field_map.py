@@ -108,16 +108,12 @@ def _without_headings(path: Path, cells: Cells) -> Cells:
     corner, top, left = cells[0, 0], cells[0, 1:], cells[1:, 0]
     if not re.search(r"\d", corner) and _counts_off(top) and _counts_off(left):
         return cells[1:, 1:]
-    if not re.search(r"\d", corner) and all(map(_is_heading, [*top[:1], *left[:1]])):
-        cells[0, 0] = ""  # a label for the headings
     for turns in _EDGES.values():
         turned = np.rot90(cells, turns)
         line, inner = _present(turned[0]), _present(turned[1:].ravel().tolist())
-        is_named = len(line) > 1 and all(map(_is_heading, [*line, *turned[0, 1:-1]]))
-        # Only where headings cross may a line of them have an empty end.
-        ends = [turned[1:, end] for end in (0, -1) if not turned[0, end]]
-        if is_named and all(any(map(_is_heading, end)) for end in ends):
-            cells = cells if all(map(_is_heading, inner)) else np.rot90(turned[1:], -turns)
+        named = sum(map(_is_heading, line))
+        if named >= max(len(line) - 1, 2) and not all(map(_is_heading, inner)):
+            cells = np.rot90(turned[1:], -turns)
     for edge, turns in _EDGES.items():
         line, *rest = map(_present, np.rot90(cells, turns))
         if line and any(rest) and _may_be_headings(line, rest):

@@ -60,14 +60,11 @@ class Profile:
         per_m2 = float((panicles[near] / seen_m2[near]).max())
         return per_m2 if per_m2 >= _LEAST_PER_M2 else None
 
-    def crop_between_alleys(self, share: float = 1.0) -> Span | None:
-        """The plot-sized stretch of crop nearest to the centre that has an alley on each side.
-
-        `share` is how dense that crop is taken to be, beside the densest nearby.
-        """
-        if self.crop_per_m2 is None:
+    def crop_between_alleys(self) -> Span | None:
+        """The plot-sized stretch of crop nearest to the centre that has an alley on each side."""
+        if (crop_per_m2 := self.crop_per_m2) is None:
             return None
-        shares = self._shares(share * self.crop_per_m2)
+        shares = self._shares(crop_per_m2)
         is_gap = (shares < _EDGE) & (abs(self._places) < 1.5 * self.pitch_m)
         runs = _runs(is_gap)
         gaps = [self._span(run) for run in runs]

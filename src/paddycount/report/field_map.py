@@ -111,12 +111,13 @@ def _of_plots(
             is_dark = rank > 0.55 * (len(palette) - 1)
         label = Label(name, left, top, step, is_dark)
         shapes.append(MapShape(path, title, colour, f"plot-{first_row + row}", label))
+    under = MapImage(as_text(backdrop.jpeg), frame.matrix(backdrop.corners)) if backdrop else None
     return FieldMap(
         frame,
         frame.paths([ground.covered])[0],
         spread,
         shapes,
-        backdrop=backdrop and MapImage(as_text(backdrop.jpeg), frame.matrix(backdrop.corners)),
+        backdrop=under,
         given="".join(frame.paths(given, _PLOT_DETAIL)) if given else "",
     )
 

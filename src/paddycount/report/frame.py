@@ -24,7 +24,7 @@ class Frame:
         from_middle = (points_m - self._middle_m) * (self.scale, -self.scale)
         return np.asarray(from_middle + np.array([self.width, self.height]) / 2)
 
-    def paths(self, shapes: Sequence[shapely.Geometry], detail: float = 0.3) -> list[str]:
+    def paths(self, shapes: Sequence[Any] | NDArray[Any], detail: float = 0.3) -> list[str]:
         """Cropped to the frame, and with no bend smaller than `detail`."""
         placed = shapely.transform(shapes, self.place)
         cropped = shapely.clip_by_rect(placed, -2, -2, self.width + 2, self.height + 2)

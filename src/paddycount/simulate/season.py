@@ -103,10 +103,10 @@ def write_season_mosaics(
 
 def _days_until_out(panicles: Array, days: Array, size: tuple[int, int]) -> Array:
     """For each pixel, the day of the nearest panicle, so that its shadow comes with it."""
-    panicles = cv2.resize(panicles.astype(np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    is_panicle = panicles >= 0
+    ids: Array = cv2.resize(panicles.astype(np.int32), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    is_panicle = ids >= 0
     _, nearest = cv2.distanceTransformWithLabels(
         (~is_panicle).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     # OpenCV numbers the panicles' pixels from 1, row by row, and gives 0 where there are none.
-    return np.append(np.inf, days[panicles[is_panicle]]).astype(np.float32).take(nearest)
+    return np.append(np.inf, days[ids[is_panicle]]).astype(np.float32)[nearest.astype(np.intp)]

@@ -136,7 +136,8 @@ def plant_trial(
     outline = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * plot_m / 2
     densities = rng.permutation(np.linspace(*tillers_per_m2, ranges * columns))
 
-    plots, patches, panicles = [], [], 0
+    plots: list[TrialPlot] = []
+    patches, panicles = [], 0
     for (row, column), density in zip(np.ndindex(ranges, columns), densities, strict=True):
         place = np.array([column - (columns - 1) / 2, row - (ranges - 1) / 2])
         middle = place * np.add(plot_m, alley_m)

@@ -18,6 +18,7 @@ from paddycount.results.flight import Flight
 from paddycount.results.pictures import FlightPictures
 from paddycount.results.rows import ImageRow
 from paddycount.survey.image_pictures import image_pictures
+from paddycount.survey.own_model import model_label
 from paddycount.survey.placing import PlacedFlight, Placing
 from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Result, RunImage, Survey
@@ -95,7 +96,7 @@ def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
     report = Report(
         title=folder.resolve().name,
         flights=flights,
-        model_name=settings.model_name,
+        model_name=model_label(settings),
         model_card=settings.model_card,
         notes=tuple(notes),
         scale_advice=" ".join(str(reason) for reason, _ in advice.most_common(3)),

@@ -65,7 +65,7 @@ def find_copies(images: Sequence[RunImage]) -> dict[str, str]:
         if image.result:
             alike[image.result.content].append(image.name)
     for names in alike.values():
-        names.sort(key=lambda name: (len(PurePosixPath(name).name), name.count("/"), name))
+        names.sort(key=lambda n: (len(PurePosixPath(n).name), n.count("/"), len(n), n))
     return {copy: original for original, *copies in alike.values() for copy in copies}
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ import shapely.affinity
 from paddycount.boxes import centres
 from paddycount.detect.runtime import usable_cores
 from paddycount.errors import InputError
+from paddycount.imagery.mosaic import Mosaic
 from paddycount.imagery.raster import Raster, Size, Window
 from paddycount.plots.counts import PlotCount
 from paddycount.report.budget import BYTES_PER_PIXEL, MAP_BYTES, PLOT_BYTES, spread
@@ -32,6 +34,7 @@ from paddycount.survey.views import GroundView, View, ground_view, quadrat_views
 COARSEST_M = 0.003  # for each pixel; any coarser, and a panicle cannot be told from a leaf
 LEAST_PIXELS, MOST_PIXELS = 330**2, 4_000_000  # of one plot's picture
 _MOST_MAP_PIXELS = 2_500_000
+_LONGEST_PX = 8000  # of any picture's side
 _MARGIN_M = 0.12  # round a plot, to show the boxes that just miss it
 _MAP_MARGIN = 0.1  # of the plots' longer extent
 _UNMOVED_M = 0.008  # a correction may move a flight of photos by a hair
@@ -51,11 +54,12 @@ def flight_pictures(
     counted = sum(plot.count is not None for _, plots in flights for plot in plots)
     room = int(PLOT_BYTES / BYTES_PER_PIXEL / LEAST_PIXELS)
     plot_bytes = PLOT_BYTES / min(max(counted, 1), room)
+    map_bytes = MAP_BYTES / len(flights)
     found, names = [], []
     with boxes.store.opened() as store:
         for flight, plots in reversed(flights):
             ground = ground_view(flight, plots, boxes) if plots else None
-            backdrop = ground and _backdrop(store, ground, plots, MAP_BYTES / len(flights))
+            backdrop = _backdrop(store, ground, plots, map_bytes) if ground else None
             pictures: dict[int, PlotPicture] = {}
             for view in (*quadrat_views(flight, plots, boxes), *([ground.sharp] if ground else ())):
                 rows = list(view.outlines)
@@ -89,6 +93,7 @@ def _backdrop(
     window = _window(seen.bounds, view.size)
     pixels = min(_MOST_MAP_PIXELS, most_bytes / BYTES_PER_PIXEL)
     zoom = min(ground.coarse_zoom, math.sqrt(pixels / math.prod(window.size)))
+    zoom = min(zoom, _LONGEST_PX / max(window.size))
     coarse = replace(view, name=_map_name(view), open=lambda: nullcontext(ground.coarse))
     for preview in _cut_once(store, coarse, [_Cut(window, zoom, most_bytes)]):
         left, top, right, bottom = preview.window
@@ -150,6 +155,7 @@ def _frame_plot(view: View, outline: shapely.Geometry, zoom: float, most_bytes: 
         extent = np.where(np.arange(2) == extent.argmin(), short, area / short)
         if not shapely.contains_xy(shape, *middle):
             middle = shapely.get_coordinates(shape.representative_point())[0]
+    extent = np.minimum(extent, _LONGEST_PX / zoom)
     bounds = np.concatenate([middle - extent / 2, middle + extent / 2])
     return _Cut(_window(bounds.tolist(), view.size), zoom, most_bytes)
 
@@ -182,7 +188,8 @@ def _cut_once(store: Store, view: View, cuts: Sequence[_Cut]) -> list[Preview]:
     order = sorted(range(len(cuts)), key=lambda at: cuts[at].window.top)
     try:
         with view.open() as raster, ThreadPoolExecutor(usable_cores()) as pool:
-            made = dict(zip(order, pool.map(lambda at: _cut(raster, cuts[at]), order), strict=True))
+            cut = partial(_cut, raster, is_alone=_are_scattered([cut.window for cut in cuts]))
+            made = dict(zip(order, pool.map(cut, [cuts[at] for at in order]), strict=True))
     except (InputError, OSError):
         return previews if is_same_ground else []
     previews = [made[at] for at in range(len(cuts))]
@@ -190,12 +197,23 @@ def _cut_once(store: Store, view: View, cuts: Sequence[_Cut]) -> list[Preview]:
     return previews
 
 
-def _cut(raster: Raster, cut: _Cut) -> Preview:
+def _are_scattered(windows: Sequence[Window]) -> bool:
+    """Then a mosaic's chunks, which are far larger, would be decoded for little."""
+    corners = np.reshape(windows, (-1, 2))
+    areas = [math.prod(window.size) for window in windows]
+    return max(areas) <= MOST_PIXELS and 4 * sum(areas) < math.prod(np.ptp(corners, 0).tolist())
+
+
+def _cut(raster: Raster, cut: _Cut, is_alone: bool) -> Preview:
     zoomed = raster.size.zoomed(cut.zoom)
     scales = np.tile(np.divide(zoomed, raster.size), 2)
-    window = _window((cut.window * scales).tolist(), zoomed)
+    window = _window(np.multiply(cut.window, scales).tolist(), zoomed)
     shown = _window((window / scales).tolist(), raster.size)
-    if (patch := raster.read(cut.zoom, window)) is None:
+    if isinstance(raster, Mosaic):
+        patch = raster.read(cut.zoom, window, is_alone=is_alone)
+    else:
+        patch = raster.read(cut.zoom, window)
+    if patch is None:
         return Preview(b"", shown)
     pixels = on_grey(patch.pixels, patch.valid)
     has_room = math.prod(window.size) * BYTES_PER_PIXEL * 1.5 < cut.most_bytes

@@ -1,4 +1,4 @@
-"""A finished run's results again, from its folder alone: no images, and no network."""
+"""A finished run's results again, from its folder alone: it needs no images and no network."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def rewrite(out: str | os.PathLike[str], truth: Truth | None = None) -> Run:
-    """Write all of a run's files again. Only its plot file is read, if it is still there.
+    """Write all of a run's files again. Its plot file is read too, if it is still there.
 
     Args:
         out: The folder that `count` wrote.

@@ -27,6 +27,7 @@ from paddycount.survey.records import Result, RunImage
 from paddycount.survey.reopening import reopen
 from paddycount.survey.reviewed import ReviewedBoxes
 
+_MOST_UNTHINNED = 30  # photos of a flight
 _PHOTO_SPACING = 0.6  # of a frame's short side: frames so far apart still overlap
 
 Opener = Callable[[], AbstractContextManager[Raster]]
@@ -41,7 +42,7 @@ class View:
     outlines: Mapping[int, shapely.Geometry]  # in its pixels, by the flight's row of plots
     open: Opener  # raises InputError if the images' files are gone
     boxes: Callable[[Sequence[Window]], Boxes]  # at least those in these windows
-    places: NDArray[np.float64]  # of the images, in metres, where they may move among themselves
+    places: NDArray[np.float64]  # the pieces' corners in metres, and ranks, which may change
 
     @property
     def counted_zoom(self) -> float:
@@ -82,7 +83,9 @@ def ground_view(
             sharp, PreviewRaster(overview), stored_zoom, placed.pixels_at, placed.locate
         )
     else:
-        pieced = QuickMap(_thinned(quick_map.images)) if flight.poses else quick_map
+        pieced = quick_map
+        if len(flight.poses) > _MOST_UNTHINNED:
+            pieced = QuickMap(_thinned(quick_map.images))
         sharp = View(
             flight.of.name,
             images,
@@ -91,7 +94,7 @@ def ground_view(
             {},
             partial(_open_pieced, pieced, images, boxes),
             partial(_pieced_boxes, pieced, flight.ground.footprints, images, boxes),
-            np.array([placed.corners for placed in pieced.images]),
+            np.array([(*placed.corners.ravel(), placed.rank) for placed in pieced.images]),
         )
         zoom = 1 / power_of_two_above(0.99 / stored_zoom)
         view = GroundView(sharp, pieced, zoom, pieced.to_pixels, pieced.to_ground)
