@@ -1,10 +1,12 @@
 """What all pages share: templates, number formats and chart axes."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from paddycount import __version__
 from paddycount.files import replacing
@@ -49,7 +51,18 @@ def _percent(share: float, sign: str = "") -> str:
     return f"{share:{sign}.1%}".replace("-", "−")
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiling takes longer than counting a photo. Like Python's, this cache may be read-only."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 _templates = jinja2.Environment(
+    bytecode_cache=_CompiledTemplates(
+        str(Path(__file__).with_name("__pycache__")), f"%s-{__version__}-{jinja2.__version__}.jinja"
+    ),
     loader=jinja2.PackageLoader("paddycount.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
