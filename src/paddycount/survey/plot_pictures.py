@@ -179,6 +179,7 @@ def _cut_once(store: Store, view: View, cuts: Sequence[_Cut]) -> list[Preview]:
     is_same_ground = (
         known is not None
         and (known["images"], len(previews)) == (facts["images"], len(cuts))
+        and np.shape(known["places"]) == np.shape(facts["places"])
         and np.allclose(known["places"], facts["places"], 0, _UNMOVED_M + view.pixel_m)
     )
     if is_same_ground and np.allclose(known["zooms"], facts["zooms"], 0.02):
