@@ -18,7 +18,6 @@ from paddycount.tables.ids import free_name
 
 MIN_COVERED = 0.5  # under this, the part seen does not speak for the plot
 _MIN_OVERLAP = 0.02  # of a plot's area; outlines drawn by hand overlap by less
-_POINTS_AT_ONCE = 100_000
 PLOTS_CSV_COLUMNS = (
     *("plot", "count", "area_m2", "covered", "density_per_m2"),
     *("density_low", "density_high", "status", "flight"),
@@ -157,15 +156,15 @@ def _column_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def _points_within(outlines: Outlines, points: NDArray[np.float64]) -> NDArray[np.intp]:
-    tree = shapely.STRtree(outlines)
+    """Points are sorted from west to east, so that each plot searches only its own strip."""
+    # The nudge gives a panicle on the line between two plots to exactly one of them.
+    x, y = np.ascontiguousarray((points[points[:, 0].argsort()] + (1e-7, 1.7e-7)).T)
     shapely.prepare(outlines)
     counts = np.zeros(len(outlines), np.intp)
-    for start in range(0, len(points), _POINTS_AT_ONCE):
-        # The nudge gives a panicle on the line between two plots to exactly one of them.
-        batch = points[start : start + _POINTS_AT_ONCE] + np.array([1e-7, 1.7e-7])
-        point, plot = tree.query(shapely.points(batch))
-        inside = shapely.contains_xy(outlines[plot], batch[point])
-        counts += np.bincount(plot[inside], minlength=len(outlines))
+    for index, (west, south, east, north) in enumerate(shapely.bounds(outlines).tolist()):
+        start, stop = x.searchsorted((west, east))
+        near = start + np.flatnonzero((y[start:stop] >= south) & (y[start:stop] <= north))
+        counts[index] = shapely.contains_xy(outlines[index], x[near], y[near]).sum()
     return counts
 
 
