@@ -1,17 +1,20 @@
-"""Adapting to a wheat site, and to a rice plot, that the base model has never seen.
+"""Adapting, and the quick fit, on a wheat site and on rice plots that the model never trained on.
 
-Twenty of the field's images are counted, and their labels are entered as checked windows. The
-model is adapted from that run, and both models count the field's other images. The counting error
-is Σ|count − labels| / Σlabels. The rice labels are model-labelled.
+Twenty of the field's photos, or half if it has fewer than forty, are counted, and their labels are
+entered as checked windows. The model is adapted from that run, and fitted to it, and each way it
+counts the field's other photos. The counting error is Σ|count − labels| / Σlabels. The rice labels
+are model-labelled. The adapted models are for this measurement alone.
 """
 
 import argparse
 import csv
+import math
 import random
 import shutil
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,8 +26,12 @@ from paddycount.corrections.marks import Mark
 from paddycount.corrections.store import Grid
 from paddycount.datasets.augment import crop
 from paddycount.datasets.dataset import Dataset, LabelledImage
+from paddycount.detect.model import DEFAULT, load_model
 from paddycount.imagery.raster import Size, Window
 from paddycount.review.counted import CountedRun
+from paddycount.review.dataset import FEWEST_TO_ADAPT
+from paddycount.review.fitting import fit_run
+from paddycount.review.windows import cell_window
 from paddycount.training.train import train
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,6 +45,7 @@ class Trial(NamedTuple):
     elsewhere: Dataset  # what a base model may learn from
     photos: list[list[LabelledImage]]  # the field's windows, by the photo that they are from
     gsd: float | None
+    base: str | None = None  # a shipped model that never trained on the field
 
 
 def wheat_trial(data, site, _work):
@@ -52,13 +60,13 @@ def wheat_trial(data, site, _work):
     return Trial(Dataset(data / "wheat", elsewhere), own, None)
 
 
-def rice_trial(data, plot, work):
+def rice_trial(data, plots, work):
     """Windows are written at the working resolution.
 
     The field's are those of rice-boxes alone: one user is one labeller, and the recipe's further
     windows were labelled in another pass.
     """
-    elsewhere, own = defaultdict(list), defaultdict(list)
+    elsewhere, own, own_splits = defaultdict(list), defaultdict(list), set()
     (work / "windows").mkdir(parents=True, exist_ok=True)
     for split in ("train", "val"):
         windows = sources.rice_windows(data, split)
@@ -70,11 +78,13 @@ def rice_trial(data, plot, work):
                 scaled = crop(sample, Window(0, 0, *size), size.zoomed(sample.zoom))
                 path = work / "windows" / f"{Path(photo).stem}-{number}.png"
                 Image.fromarray(scaled.pixels).save(path, compress_level=1)
-                if not path.name.startswith(f"{plot}_"):
+                if path.name.partition("_")[0] not in plots.split("+"):
                     elsewhere[split].append(LabelledImage(path, scaled.boxes))
                 elif "split" in row:
                     own[photo].append(LabelledImage(path, scaled.boxes))
-    return Trial(Dataset(work, dict(elsewhere)), list(own.values()), sources.WORKING_GSD_MM)
+                    own_splits.add(split)
+    base = DEFAULT if own_splits == {"val"} else None
+    return Trial(Dataset(work, dict(elsewhere)), list(own.values()), sources.WORKING_GSD_MM, base)
 
 
 def window_rows(data, split):
@@ -86,49 +96,60 @@ def window_rows(data, split):
 
 def split_field(photos, seed):
     """The windows to check, and those of all the other photos."""
-    photos, checked = random.Random(seed).sample(photos, len(photos)), []
-    while photos and len(checked) < CHECKED_WINDOWS:
-        checked.append(photos.pop()[0])
-    if not photos:
-        sys.exit(f"That field is unknown, or has no more than {CHECKED_WINDOWS} labelled photos.")
-    return checked, [window for photo in photos for window in photo]
+    if len(photos) < 2:
+        sys.exit("That field is unknown, or has only one labelled photo.")
+    photos = random.Random(seed).sample(photos, len(photos))
+    count = min(CHECKED_WINDOWS, len(photos) // 2)
+    return [photo[0] for photo in photos[:count]], [w for photo in photos[count:] for w in photo]
 
 
 def check_windows(run_folder, images):
-    """The labels play the user, who leaves each image as one checked window."""
+    """The labels play the user. Each image is one window, or several if there would be too few."""
     run, labels = CountedRun(run_folder), {image.path.name: image.boxes for image in images}
+    grid = Grid(math.ceil(FEWEST_TO_ADAPT / len(images)), 1)
     for image in run.images.values():
         marks = [Mark("added", tuple(box)) for box in labels[image.path.name].tolist()]
-        marks.append(Mark("checked", Window(0, 0, *image.size)))
-        run.store.change(image.key, image.name, Grid(1, 1), lambda _, marks=marks: marks)
+        marks += [Mark("checked", cell_window(image.size, grid, n)) for n in range(grid.columns)]
+        run.store.change(image.key, image.name, grid, lambda _, marks=marks: marks)
 
 
-def counting_error(model, images, gsd, out):
-    run = paddycount.count([image.path for image in images], out, model=model, gsd=gsd)
+def counting_error(images, out, **options):
+    run = paddycount.count([image.path for image in images], out, **options)
     counts = {Path(row.image).name: row.count for row in run.images}
     true = np.array([len(image.boxes) for image in images])
     return np.abs([counts[image.path.name] for image in images] - true).sum() / true.sum()
 
 
+def timed(work, *arguments, **options):
+    start = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - start
+
+
 def measure(name, trial, base, work, options):
     checked, others = split_field(trial.photos, options.seed)
-    if base is None:
+    if not (base := base or trial.base):
         budget = options.base_epochs
         base = train(trial.elsewhere, work / "base", init="none", epochs=budget, gsd=trial.gsd).path
     work /= "adapting"
     shutil.rmtree(work, ignore_errors=True)
     paddycount.count([image.path for image in checked], work / "run", model=base, gsd=trial.gsd)
     check_windows(work / "run", checked)
-    start = time.perf_counter()
-    result = paddycount.adapt(work / "run", work / "model", minutes=options.minutes)
-    seconds = time.perf_counter() - start
-    before = counting_error(base, others, trial.gsd, work / "before")
-    after = counting_error(result.model.path, others, trial.gsd, work / "after")
+    result, seconds = timed(paddycount.adapt, work / "run", work / "model", minutes=options.minutes)
+    _, fit_seconds = timed(fit_run, work / "run")
+    run = CountedRun(work / "run")
+    fit, zoom_factor = run.corrections.fits[run.model], run.settings.zoom_factor
+    threshold = max(fit.threshold, load_model(base).threshold / 2)
+
+    error = partial(counting_error, others, gsd=trial.gsd)
+    before = error(work / "before", model=base)
+    fitted = error(work / "fitted", model=base, threshold=threshold, zoom_factor=zoom_factor)
+    after = error(work / "after", model=result.model.path)
     print(
-        f"| {name} | {len(others)} | {before:.3f} | {after:.3f} "
+        f"| {name} | {len(checked)} | {len(others)} | {before:.3f} | {fitted:.3f} | {after:.3f} "
+        f"| {fit.threshold:.2f}, {zoom_factor:g}, {fit.error_after:.3f}, {fit_seconds:.0f} s "
         f"| {result.error_before:.3f} to {result.error_after:.3f} "
         f"| {result.box_error_before:.3f} to {result.box_error_after:.3f} "
-        f"| {'new' if result.is_better else 'initial'} | {seconds:.0f} |",
+        f"| {'new' if result.is_better else 'initial'}, {seconds:.0f} s |",
         flush=True,
     )
 
@@ -141,16 +162,19 @@ def main():
     )
     parser.add_argument("--only", choices=("wheat", "rice"))
     parser.add_argument("--wheat-site", default="arvalis_1")
-    parser.add_argument("--rice-plot", default="J1B206")
+    parser.add_argument(
+        "--rice-plot", default="J1B265+J2N385", help="one, or several joined by +; val's by default"
+    )
     parser.add_argument("--wheat-base", type=Path, help="a model trained without that site")
-    parser.add_argument("--rice-base", type=Path, help="a model trained without that plot")
+    parser.add_argument("--rice-base", type=Path, help="for a plot that is not in val")
     parser.add_argument("--base-epochs", type=float, default=10, help="to train a base not given")
     parser.add_argument("--minutes", type=float, default=3, help="to adapt")
     parser.add_argument("--seed", type=int, default=0, help="chooses the windows to check")
     options = parser.parse_args()
     print(
-        "| Field | Other images | Error before | After | Held out: counting error | Box error "
-        "| Kept | Seconds |\n|---|---|---|---|---|---|---|---|"
+        "| Field | Checked | Other images | Error before | After the fit | After adapting "
+        "| Fit: threshold, zoom, cross-validated error, time "
+        "| Adapting, held out: counting error | Box error | Kept |\n" + "|---" * 10 + "|"
     )
     for kind, prepare, field, base in (
         ("wheat", wheat_trial, options.wheat_site, options.wheat_base),

@@ -1,18 +1,24 @@
+import itertools
+import json
 import signal
 import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 from running import run_command
 
 import paddycount
-from paddycount.corrections.store import ConflictError
+from paddycount.corrections.marks import Mark
+from paddycount.corrections.store import ConflictError, Grid
 from paddycount.detect.model import load_model
+from paddycount.review.counted import CountedRun
 from paddycount.review.jobs import Jobs
 from paddycount.simulate.scene import random_scene
+from paddycount.survey.own_model import require_model
 
 WHOLE = (0, 0, 160, 160)
 LONG_MS = 240_000
@@ -24,12 +30,16 @@ def detector(monkeypatch):
     monkeypatch.setattr("paddycount.training.finishing.quantise", lambda graph, _: graph)
 
 
+@pytest.fixture(scope="module")
+def scenes():
+    every = (random_scene(seed, 160) for seed in itertools.count())
+    return list(itertools.islice((scene for scene in every if 8 < len(scene.boxes) < 35), 16))
+
+
 @pytest.fixture
-def card(tmp_path):
+def card(tmp_path, scenes):
     (tmp_path / "card").mkdir()
-    scenes = (random_scene(seed, 160) for seed in range(100))
-    crowded = (scene for scene in scenes if len(scene.boxes) > 10)
-    for number, scene in zip(range(8), crowded, strict=False):
+    for number, scene in enumerate(scenes[:8]):
         Image.fromarray(scene.pixels).save(tmp_path / "card" / f"{number}.png")
     return tmp_path / "card"
 
@@ -38,6 +48,22 @@ def agree_with_every_box(user):
     for image in user.get("run")["images"]:
         user.key = image["key"]
         user.check(WHOLE)
+
+
+def save_purple_rice(folder, scenes, numbers):
+    """A simulated variety with purple hulls, which the model does not know. Returns its boxes."""
+    folder.mkdir()
+    for number in numbers:
+        pixels, mask = scenes[number].pixels.copy(), scenes[number].mask
+        pixels[mask] = (pixels[mask] * (0.6, 0.25, 1.3)).clip(0, 255)
+        Image.fromarray(pixels).save(folder / f"{number}.png")
+    return {f"{number}.png": scenes[number].boxes.tolist() for number in numbers}
+
+
+def error_on(folder, truths, out, model=None):
+    rows = paddycount.count(folder, out, gsd=2, model=model).images
+    true = [len(truths[row.image]) for row in rows]
+    return np.abs(np.subtract([row.count for row in rows], true)).sum() / sum(true)
 
 
 def test_a_badly_set_threshold_makes_no_new_model_better(open_review, card, tmp_path):
@@ -62,6 +88,45 @@ def test_a_badly_set_threshold_makes_no_new_model_better(open_review, card, tmp_
     _, printed = run_command("train", out, "--out", tmp_path / "model", "--epochs", 1)
     assert f"{result.error_before:.1%} before" in printed and "Kept the initial model" in printed
     assert load_model(tmp_path / "model").sha256 == shipped.sha256
+
+
+def test_adapting_helps_and_its_model_is_on_offer_until_used(
+    open_review, open_page, serve, scenes, tmp_path
+):
+    card, out, others = tmp_path / "purple", tmp_path / "run", tmp_path / "others"
+    truths = save_purple_rice(card, scenes, range(12))
+    truths |= save_purple_rice(others, scenes, range(12, 16))
+    paddycount.count(card, out, gsd=2)
+    run = CountedRun(out)
+    for image in run.images.values():
+        marks = [*(Mark("added", tuple(b)) for b in truths[image.name]), Mark("checked", WHOLE)]
+        run.store.change(image.key, image.name, Grid(1, 1), lambda _, marks=marks: marks)
+    result = paddycount.adapt(out, out / "adapted-1", epochs=40)
+    before = error_on(others, truths, tmp_path / "before")
+    after = error_on(others, truths, tmp_path / "after", result.model.path)
+    assert result.is_better and after < 0.35 and after < before / 2
+
+    user = open_review(out)  # a later review than the one that adapted
+    user.post("recount")
+    user.post("stop")
+    (card / "0.png").unlink()
+    (others / "12.png").rename(card / "12.png")
+    page = open_page(serve(user.session), may_fail=True)
+    expect(page.locator("#offer")).to_contain_text("The new model, adapted-1, is better")
+    page.click("#recount")
+    told = page.locator("#job-text")
+    expect(told).to_contain_text("Counted again with adapted-1/model.onnx", timeout=LONG_MS)
+    expect(told).to_contain_text("1 image no longer in the run: 0.png")
+    expect(told).to_contain_text("1 image new to the run: 12.png")
+    expect(page.locator("#offer")).to_be_hidden()
+    page.close()
+
+    renamed = out.rename(out.with_name("renamed"))
+    again = paddycount.count(card, renamed, gsd=2)
+    assert "Kept this run's model" in again.notes[-1]
+    assert again.images[0].count == len(truths["1.png"])
+    assert json.loads((renamed / "run.json").read_text())["model"]["sha256"] == result.model.sha256
+    assert require_model(renamed, CountedRun(renamed).settings, "--init").startswith(str(renamed))
 
 
 def test_adapting_that_was_interrupted_is_named_and_taken_up(

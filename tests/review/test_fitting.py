@@ -77,6 +77,8 @@ def test_no_window_is_judged_by_a_threshold_that_it_chose(open_review, count_wit
     assert len(user.session.run.found(user.key).above(run["threshold"])) == 50
     assert run["fit"] == {"windows": 5, "before": 12 / 50, "after": 4 / 50}
     assert (run["trust"]["error"]["value"], run["zoom_factor"]) == (4 / 50, 1)
+    fit_run(tmp_path / "run")
+    assert user.get("run")["fit"] == {"windows": 5, "before": 4 / 50, "after": 4 / 50}
 
 
 @pytest.mark.parametrize("name", ["m.tif", "photo.png"])

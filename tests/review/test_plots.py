@@ -44,7 +44,7 @@ def test_plots_on_the_mosaics_of_two_flights(open_review, open_page, serve, tmp_
     expect(page.locator("#plot-hint")).to_contain_text("counts for no plot")
     page.mouse.click(*on_screen(page, 160, 96))
     expect(page.locator("#plot-hint")).to_have_text("This box counts for plot 101.")
-    magenta, orange, faint_grey = (255, 79, 216, 255), (255, 164, 54, 255), (185, 194, 204, 153)
+    magenta, orange, faint_grey = (255, 79, 216, 255), (255, 164, 54, 255), (185, 194, 204, 170)
     for at, colour in (((150, 160), magenta), ((192, 200), orange), ((214, 160), faint_grey)):
         assert brightest_at(page, *at) == pytest.approx(colour, abs=40)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -42,6 +43,12 @@ class CountedImage:
         return self.result.camera.size
 
 
+class _Scores(NamedTuple):
+    marks: list[Mark]
+    corrected: NDArray[np.float32]  # with those marks
+    lowest_found: float
+
+
 class CountedRun:
     """The images and the model's boxes are those of one count; corrections are always current."""
 
@@ -66,7 +73,7 @@ class CountedRun:
         self.store = CorrectionStore(folder)
         self.found = lru_cache(maxsize=32)(self._found)
         self._corrections = self.store.read()
-        self._scores: dict[str, tuple[list[Mark], NDArray[np.float32]]] = {}
+        self._scores: dict[str, _Scores] = {}
         self._lock = threading.Lock()
 
     @cached_property
@@ -87,21 +94,15 @@ class CountedRun:
     @cached_property
     def lowest_threshold(self) -> float:
         """Boxes that score less were not stored."""
-        lowest = (found.scores.min(initial=1) for found in self._read(self.images))
-        return min(self.settings.threshold, math.floor(100 * min(lowest)) / 100)
+        lowest = min(scores.lowest_found for scores in self._current_scores().values())
+        return min(self.settings.threshold, math.floor(100 * lowest) / 100)
 
     def counts(self, threshold: float) -> dict[str, int]:
-        """Each image's corrected count. Sorted scores are kept, so that a slider can ask often."""
-        marks, kept = self.corrections.marks, self._scores
-        with self._lock:
-            stale = [key for key in self.images if key not in kept or kept[key][0] != marks(key)]
-            boxes = self._read(stale) if len(stale) > 1 else map(self.found, stale)
-            for key, found in zip(stale, boxes, strict=True):
-                kept[key] = marks(key), np.sort(corrected(found, marks(key)).scores)
-            return {
-                key: len(scores) - int(scores.searchsorted(np.float32(threshold)))
-                for key, (_, scores) in kept.items()
-            }
+        """Each image's corrected count."""
+        return {
+            key: int(np.count_nonzero(scores.corrected >= np.float32(threshold)))
+            for key, scores in self._current_scores().items()
+        }
 
     def trust(self, threshold: float) -> Trust:
         return measure_trust(self.corrections, self.model, threshold, self.images, self.found)
@@ -109,6 +110,17 @@ class CountedRun:
     def overview(self, key: str) -> bytes:
         with Store(self.folder) as store:
             return store.previews(self.model, self.images[key].result)[0].jpeg
+
+    def _current_scores(self) -> dict[str, _Scores]:
+        """They are kept, so that a slider can ask often."""
+        marks, kept = self.corrections.marks, self._scores
+        with self._lock:
+            stale = [key for key in self.images if key not in kept or kept[key].marks != marks(key)]
+            boxes = self._read(stale) if len(stale) > 1 else map(self.found, stale)
+            for key, found in zip(stale, boxes, strict=True):
+                scores = corrected(found, marks(key)).scores.copy()  # a view would hold the boxes
+                kept[key] = _Scores(marks(key), scores, float(found.scores.min(initial=1)))
+            return dict(kept)
 
     def _found(self, key: str) -> Detections:
         [found] = self._read([key])

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from paddycount.training.comparing import Mistakes, is_clear_gain
 from paddycount.wording import quantity
 
 ZOOM_FACTORS = (0.5, 0.7, 1.0, 1.4, 2.0)
-Trials = Mapping[float, Sequence[Detections]]  # each window's boxes by zoom factor, the run's first
+Trials = dict[float, list[Detections]]  # each window's boxes by zoom factor, the run's first
 
 
 def fit_run(folder: Path, report: Callable[[float], None] = lambda _: None) -> list[str]:
@@ -42,20 +42,19 @@ def fit_run(folder: Path, report: Callable[[float], None] = lambda _: None) -> l
 
     stored = [run.found(place.image) for place in places]
     own = [f[centred_in(f.boxes, place.window)] for f, place in zip(stored, places, strict=True)]
-    trials = {run.settings.zoom_factor: own}
+    trials: Trials = {run.settings.zoom_factor: own}
     try:
         trials |= _at_other_zooms(run, places)
     except (InputError, OSError) as error:
         notes.append(f"No other zoom was tried. {error}")
     factor, threshold = _choose(trials, truths)
     left_out = [_count_without(number, trials, truths) for number in range(len(places))]
-    before = Mistakes.of([found.above(run.threshold) for found in own], truths)
-    fit = Fit(
-        threshold,
-        dict(zip(places, map(len, left_out), strict=True)),
-        before.counting_error,
-        Mistakes.of(left_out, truths).counting_error,
-    )
+    # An earlier fit is not judged by the windows that it was fitted to, either.
+    earlier = last.counts if (last := corrections.fit_at(run.model, run.threshold)) else {}
+    before = [earlier.get(p, len(f.above(run.threshold))) for p, f in zip(places, own, strict=True)]
+    true = np.array(list(map(len, truths)))
+    errors = (float(np.abs(counts - true).sum() / true.sum()) for counts in (before, left_out))
+    fit = Fit(threshold, dict(zip(places, left_out, strict=True)), *errors)
     if factor != run.settings.zoom_factor:
         notes += count_again(folder, report, zoom_factor=factor)
     run.store.set_fit(run.model, fit)
@@ -73,7 +72,8 @@ def _at_other_zooms(run: CountedRun, places: Sequence[Place]) -> Trials:
     detector = source and load_detector(source)
     if not detector or detector.model.sha256 != run.model:
         raise InputError("The model that counted this run has changed or is gone: count again.")
-    current, trials = run.settings.zoom_factor, defaultdict(list)
+    current = run.settings.zoom_factor
+    trials: Trials = defaultdict(list)
     for key, group in groupby(places, lambda place: place.image):
         image, windows = run.images[key], [place.window for place in group]
         raster = open_image(image)
@@ -107,8 +107,8 @@ def _threshold(found: Sequence[Detections], truths: Sequence[Boxes]) -> float:
     return max(round(unbiased_threshold(found, truths), 2), lowest)
 
 
-def _count_without(window: int, trials: Trials, truths: Sequence[Boxes]) -> Detections:
-    """A window's boxes at the zoom and threshold that all the others choose."""
+def _count_without(window: int, trials: Trials, truths: Sequence[Boxes]) -> int:
+    """A window's count at the zoom and threshold that all the others choose."""
     others = {factor: [*found[:window], *found[window + 1 :]] for factor, found in trials.items()}
     factor, threshold = _choose(others, [*truths[:window], *truths[window + 1 :]])
-    return trials[factor][window].above(threshold)
+    return len(trials[factor][window].above(threshold))

@@ -1,6 +1,7 @@
 """The review page and its requests."""
 
 import logging
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ def serve(run: Path, port: int, minutes: float, on_ready: Callable[[str], None])
     """Until Ctrl-C; then the run's files are brought up to date. `on_ready` is given the link."""
     session = Session(run, minutes)
     session.publisher.start()
+    threading.Thread(target=session.warm_up, daemon=True).start()
     _mention_unfinished(run)
     try:
         serve_app(partial(build_app, session), port, on_ready)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paddycount.errors import InputError
+from paddycount.errors import InputError, PaddycountError
 from paddycount.folders import free_folder
 from paddycount.imagery.discover import file_stamp
 from paddycount.review import adapted
@@ -42,6 +42,14 @@ class Session:
                 if latest.version != self._run.version:
                     self._run, self.tiles = latest, Tiles(latest.images)
             return self._run
+
+    def warm_up(self) -> None:
+        """Work out what the page asks for first, while the browser starts."""
+        with suppress(PaddycountError):  # the page's own request will explain it
+            run = self.run
+            run.counts(run.lowest_threshold)
+            if run.has_plots:
+                self.plot_views(run).on(next(iter(run.images.values())), run.corrections)
 
     def plot_views(self, run: CountedRun) -> "PlotViews":
         from paddycount.review.plot_views import PlotViews

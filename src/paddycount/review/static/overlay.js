@@ -45,6 +45,7 @@ function drawBoxes(context, bounds, px) {
   const byKind = { uncounted: [], model: [], confirmed: [], added: [] };
   // Every box in an open window is to be judged, so none there is dimmed.
   const isDim = (box) => plots?.areCounted && plots.of(...box) < 0 && !(window && touches(box, window));
+  const lineWidth = Math.max(px, Math.min(1.75 * px, (boxes.usualSide() ?? 0) / 9));
   let number = 0;
   boxes.each(threshold, bounds, (kind, left, top, right, bottom) => {
     if (number++ % stride) return;
@@ -53,9 +54,9 @@ function drawBoxes(context, bounds, px) {
   });
   for (const [kind, own] of Object.entries(byKind)) {
     if (!asDots && count <= MOST_SHADOWED && kind !== "uncounted") {
-      for (const box of own) outline(context, box, "#0009", 3.5 * px);
+      for (const box of own) outline(context, box, "#0009", 2 * lineWidth);
     }
-    Object.assign(context, { fillStyle: COLOURS[kind], strokeStyle: COLOURS[kind], lineWidth: 1.75 * px });
+    Object.assign(context, { fillStyle: COLOURS[kind], strokeStyle: COLOURS[kind], lineWidth });
     for (const [left, top, right, bottom] of own) {
       if (asDots) context.fillRect((left + right) / 2 - px, (top + bottom) / 2 - px, 2 * px, 2 * px);
       else context.strokeRect(left, top, right - left, bottom - top);

@@ -40,7 +40,7 @@ function showToolbar() {
   document.title = `${run.title} · review · paddycount`;
   say("title", run.title);
   if (byId("images").value !== key) set("images", { value: key });
-  set("search", { placeholder: run.has_plots ? "Find a plot or image" : "Find an image" });
+  set("search", { placeholder: run.has_plots ? "Find plot, image" : "Find an image" });
   set("previous", { disabled: key === run.images[0].key });
   set("following", { disabled: key === run.images.at(-1).key });
   for (const id of ["select", "draw"]) set(id, { ariaPressed: tool === id });
@@ -52,7 +52,7 @@ function showToolbar() {
 
 function showSaving() {
   const { status, unsaved, isOffline, readNotes } = state;
-  let text = status.is_published ? "All saved" : "Saved; updating the tables…";
+  let text = status.is_published ? "All saved" : "Saved; updating…";
   if (status.problem) text = `Saved, but the tables are behind: ${status.problem}`;
   if (unsaved) text = "Saving…";
   if (isOffline) text = "Not connected";

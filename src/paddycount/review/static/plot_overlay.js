@@ -1,5 +1,6 @@
 // Plots' outlines, IDs and counts, for the overlay. `px` is one pixel of the screen.
 
+import { tidy } from "./geometry.js";
 import { state } from "./state.js";
 import { view } from "./viewer.js";
 import { number } from "./words.js";
@@ -17,16 +18,20 @@ function stroke(context, rings, strokeStyle, lineWidth, dashes = []) {
     context.closePath();
     context.stroke();
   }
-  context.setLineDash([]);
 }
 
 export function drawPlots(context, bounds, px) {
   const plots = state.plots.touching(bounds);
   const rings = plots.flatMap((plot) => plot.rings);
   const width = (plots.length > 200 ? 1 : 2) * px;
+  context.save();
+  context.beginPath();
+  context.rect(0, 0, state.image.width, state.image.height); // beyond a photo, outlines are cut short
+  context.clip();
   stroke(context, plots.flatMap((plot) => plot.given), "#fffa", width / 2, [6 * px, 6 * px]);
   stroke(context, rings, "#000a", 2 * width);
   stroke(context, rings, COLOUR, width);
+  context.restore();
 }
 
 // The middle of the plot's part in view, that part's corners, and its width and height.
@@ -47,7 +52,7 @@ function labelPlace({ middle, corners, size }, px) {
 // As many of a label's two lines as fit in the plot.
 export function drawPlotLabels(context, px) {
   const { plots, boxes, threshold } = state;
-  const inView = view();
+  const inView = tidy(view(), state.image);
   const parts = plots
     .touching(inView)
     .map((plot) => ({ plot, part: partInView(plot, inView) }))

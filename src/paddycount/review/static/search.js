@@ -12,7 +12,8 @@ const [input, list] = [byId("search"), byId("matches")];
 const plain = (text) => text.normalize("NFKC").trim().toLowerCase();
 let [plotIds, matches, active] = [null, [], 0];
 
-// Whole matches come first, then those that start with the text, then the rest.
+// Whole matches come first, then those that start with the text, then the rest. A plot whose ID
+// is typed in full is offered in every flight.
 async function find(text) {
   const { run, image } = state;
   const { plots, quadrats } = await (plotIds ??= run.has_plots ? get("plots") : NO_PLOTS);
@@ -20,12 +21,13 @@ async function find(text) {
   const on = (flight) => (flights.length > 1 ? ` · ${run.flights[flight]}` : "");
   const id = text.replace(/^(plot|quadrat)\s+/, "");
   const rank = (name, wanted) => (plain(name) === wanted ? -1 : Math.sign(plain(name).indexOf(wanted)));
+  const flightsOf = (plot) => (plain(plot) === id ? flights : [image.flight]);
   const among = (items, wanted, name, entries) =>
     items
       .filter((item) => plain(name(item)).includes(wanted))
       .flatMap((item) => entries(item).map(([label, go]) => ({ label, go, rank: rank(name(item), wanted) })));
   return [
-    ...among(plots, id, (plot) => plot, (plot) => flights.map((n) => [`Plot ${plot}${on(n)}`, () => showPlot(plot, n)])),
+    ...among(plots, id, (plot) => plot, (plot) => flightsOf(plot).map((n) => [`Plot ${plot}${on(n)}`, () => showPlot(plot, n)])),
     ...among(quadrats, id, (one) => one.id, (one) => [[`Quadrat ${one.id}`, () => showQuadrat(one)]]),
     ...among(run.images, text, (one) => one.name, (one) => [[one.name, () => chooseImage(one.key)]]),
   ].sort((a, b) => a.rank - b.rank);

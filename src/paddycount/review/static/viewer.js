@@ -18,6 +18,9 @@ map.createPane("overview").style.zIndex = 100; // under the tiles, until they co
 const paceZoom = ({ ctrlKey }) => (map.options.wheelPxPerZoomLevel = ctrlKey ? 60 : 240);
 map.getContainer().addEventListener("wheel", paceZoom, { passive: true });
 
+// The header may wrap once its words are known, which Leaflet would not notice.
+new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
+
 const layers = L.layerGroup().addTo(map);
 
 export const toBounds = (box) => L.latLngBounds([box[1], box[0]], [box[3], box[2]]);
@@ -41,6 +44,7 @@ export function showImage({ key, width, height }, tilePx, window, at) {
   const bounds = toBounds(whole);
   const levels = Math.max(0, Math.ceil(Math.log2(Math.max(width, height) / tilePx)));
   layers.clearLayers();
+  map.invalidateSize();
   map.options.minZoom = -levels - 1; // setMinZoom would start a zoom of its own
   if (at) map.setView([at[1], at[0]], at[2], { animate: false });
   else fit(window ?? whole);
