@@ -12,7 +12,6 @@ import torch
 from paddycount.datasets.augment import Augmentation, Sample, SamplePool
 from paddycount.exporting.model_file import read_weights, write_weights
 from paddycount.nn.network import Network
-from paddycount.training.batches import Batches
 from paddycount.training.fitting import Row, fit
 from paddycount.training.recipe import Assignment, Budget, Recipe
 
@@ -28,6 +27,7 @@ class Stage:
     steps: int
     shares: dict[str, float]  # of the crops, by source
     recipe: Recipe
+    size_weight: float  # how far the panicles' size sets the zoom, against the scale
 
 
 SHARES = {
@@ -60,9 +60,26 @@ RECIPE = Recipe(
         blank_chance=0.04,
     ),
 )
+# Long training on mostly simulated scenes, or with much weight on the count, makes a network put
+# extra boxes on clumps. So the last stage is mostly real, and nearer the zoom that counting takes.
+REAL_SHARES = SHARES | {"season": 25, "frames": 28, "open rows": 6, "wheat": 11, "simulated": 19}
+REAL_RECIPE = replace(
+    RECIPE,
+    learning_rate=0.0016,
+    size_power=0.45,
+    gains=RECIPE.gains | {"count": 1},
+    augmentation=replace(RECIPE.augmentation, zoom=(0.78, 1.55), degrade_chance=0.5),
+    seed=1,
+)
 STAGES = {
-    "swift": [Stage("swift-1", 4500, SHARES, RECIPE)],
-    "cblp": [Stage("cblp-1", 3600, SHARES, replace(RECIPE, batch=12, learning_rate=0.002))],
+    "swift": [
+        Stage("swift-1", 4500, SHARES, RECIPE, 0.3),
+        Stage("swift-2", 2600, REAL_SHARES, REAL_RECIPE, 0.5),
+    ],
+    "cblp": [
+        Stage("cblp-1", 1400, SHARES, replace(RECIPE, batch=12, learning_rate=0.002), 0.3),
+        Stage("cblp-2", 2000, REAL_SHARES, replace(REAL_RECIPE, batch=12), 0.5),
+    ],
 }
 
 
@@ -92,7 +109,10 @@ class TrainingFolder:
 
     def pools(self, stage: Stage) -> list[SamplePool]:
         return [
-            SamplePool([sources.towards_usual_size(one) for one in self.samples[name]], share)
+            SamplePool(
+                [sources.towards_usual_size(one, stage.size_weight) for one in self.samples[name]],
+                share,
+            )
             for name, share in stage.shares.items()
         ]
 
@@ -102,10 +122,7 @@ class TrainingFolder:
         path.write_bytes(subprocess.check_output(show, cwd=Path(__file__).parent))
         network = read_weights(path, arch)
         if arch == "cblp":
-            batches = Batches(self.pools(STAGES[arch][0]), replace(RECIPE, batch=48), 0, 0)
-            with torch.no_grad():
-                maps = network.pyramid(batches.batch(0).pixels.permute(0, 3, 1, 2) / 255)
-            network.head.fix_statistics(maps)
+            network.head.use_running_statistics()
         return network
 
     def trained(self, arch: str, stages: list[Stage]) -> Network:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from paddycount import boxes as box_math
 from paddycount.boxes import Boxes
-from paddycount.datasets.degrade import degraded
+from paddycount.datasets.degrade import degraded, through_jpeg
 from paddycount.detect.tiling import PADDING_GREY
 from paddycount.imagery.raster import Pixels, Size, Window, resize
 
@@ -169,9 +169,7 @@ def as_a_camera_saves(pixels: Pixels, settings: Augmentation, rng: Generator) ->
         return pixels
     amount = rng.uniform(0, 1) ** 2
     sharp = cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (5, 5), 1.2), -amount, 0)
-    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))]
-    jpeg = cv2.imencode(".jpg", cv2.cvtColor(sharp, cv2.COLOR_RGB2BGR), quality)[1]
-    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.uint8)
+    return through_jpeg(np.asarray(sharp, np.uint8), rng)
 
 
 def with_blank_corner(sample: Sample, rng: Generator) -> Sample:

@@ -14,13 +14,20 @@ _MOST_BLUR = 1 / 15  # σ, as a share of a panicle's side
 def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
     """Blurred or coarsened by chance, as far as such panicles allow; then in other light."""
     size, kind = Size(*pixels.shape[1::-1]), rng.random()
-    if kind < 0.25:
+    if kind < 0.22:
         sigma = max(0.4, panicle_px * _MOST_BLUR * rng.uniform(0.3, 1))
         pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), sigma), np.uint8)
-    elif kind < 0.45:
-        shrink = min(1, _LEAST_PANICLE_PX * rng.uniform(1, 2) / panicle_px)
-        pixels = resize(resize(pixels, size.zoomed(shrink)), size)
+    elif kind < 0.5:
+        shrink = min(1, _LEAST_PANICLE_PX * rng.uniform(1.15, 2.3) / panicle_px)
+        coarse = resize(pixels, size.zoomed(shrink))
+        pixels = resize(through_jpeg(coarse, rng) if rng.random() < 0.6 else coarse, size)
     return np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8)
+
+
+def through_jpeg(pixels: Pixels, rng: Generator) -> Pixels:
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))]
+    jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)[1]
+    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
 def _tone_curves(rng: Generator) -> Pixels:

@@ -6,17 +6,20 @@ import warnings
 import torch
 from torch import nn
 
+from paddycount.nn.heads import LDSDH
 from paddycount.nn.network import fuse
 
 
 def to_onnx(network: nn.Module) -> bytes:
     """Input `images`: (batch, 3, height, width), RGB in [0, 1]. Output `output`."""
-    graph = io.BytesIO()
+    graph, fused = io.BytesIO(), fuse(network).cpu().float()
+    if isinstance(head := getattr(fused, "head", None), LDSDH) and head.statistics is not None:
+        fused.head = head.unshared()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes a second where its successor takes twenty.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            fuse(network).cpu().float(),
+            fused,
             (torch.zeros(1, 3, 96, 128),),
             graph,  # type: ignore[arg-type]
             dynamo=False,

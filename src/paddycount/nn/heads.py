@@ -1,11 +1,13 @@
 """Heads: each level's map to box logits (B, 4 · BINS, H, W) and a class logit (B, 1, H, W)."""
 
+import copy
 import math
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from paddycount.nn.blocks import Conv
 
@@ -87,11 +89,29 @@ def group_normed(conv: nn.Module) -> nn.Sequential:
     return nn.Sequential(conv, nn.GroupNorm(GROUPS, 64), nn.SiLU())
 
 
+def _group_moments(x: Tensor) -> Tensor:
+    """(2, channel): the mean and the variance of each channel's group, over the whole batch."""
+    x = x.float()
+    mean, square = (m.mean((0, 2, 3)).view(GROUPS, -1).mean(1) for m in (x, x * x))
+    return torch.stack([mean, square - mean**2]).repeat_interleave(x.shape[1] // GROUPS, 1)
+
+
+class LevelHeads(nn.ModuleList):
+    """For each level: its layers, its box output and its class output."""
+
+    def forward(self, maps: list[Tensor]) -> list[Level]:
+        levels: list[Any] = list(self)
+        features = [layers(x) for (layers, _, _), x in zip(levels, maps, strict=True)]
+        return [
+            (boxes(x), classes(x)) for (_, boxes, classes), x in zip(levels, features, strict=True)
+        ]
+
+
 class LDSDH(nn.Module):
     """The paper's head: two DEConvs and both outputs are shared by the three levels.
 
     Group normalisation reads the whole image, so a count would depend on the size of its tile and
-    on how much of that is bare. After `fix_statistics`, each level uses stored ones instead.
+    on how much of that is bare. After `use_running_statistics`, each level keeps its own.
     """
 
     statistics: Tensor | None  # (level, layer, mean or variance, channel)
@@ -118,26 +138,43 @@ class LDSDH(nn.Module):
 
     def _features(self, level: int, x: Tensor) -> Tensor:
         for layer, (conv, norm, activation) in enumerate(self._layers(level)):
+            x = conv(x)
             if self.statistics is None:
-                x = norm(conv(x))
+                x = norm(x)
             else:
-                mean, variance = self.statistics[level, layer]
-                x = F.batch_norm(conv(x), mean, variance, norm.weight, norm.bias, eps=norm.eps)
+                moments = self.statistics[level, layer]
+                if self.training:  # as in batch normalisation, without which training diverges
+                    moments = _group_moments(x)
+                    self.statistics[level, layer].lerp_(moments.detach(), 0.03)
+                gain = norm.weight * (moments[1] + norm.eps).rsqrt()
+                x = x * gain[:, None, None] + (norm.bias - moments[0] * gain)[:, None, None]
             x = activation(x)
         return x
 
-    @torch.no_grad()
-    def fix_statistics(self, maps: list[Tensor]) -> None:
-        """Store those of a batch of typical images. The network then needs more training."""
-        self.statistics = torch.ones(len(maps), len(self._layers(0)), 2, 64)
-        for level, x in enumerate(maps):
-            for layer, modules in enumerate(self._layers(level)):
-                groups = modules[0](x).transpose(0, 1).reshape(GROUPS, -1)
-                moments = torch.stack([groups.mean(1), groups.var(1)])
-                self.statistics[level, layer] = moments.repeat_interleave(64 // GROUPS, 1)
-                x = modules(x)
+    def use_running_statistics(self) -> None:
+        """The network then needs more training, in which they are gathered."""
+        self.statistics = torch.ones(len(self.entries), len(self._layers(0)), 2, 64)
+
+    def unshared(self) -> "LevelHeads":
+        """For export: with running statistics, each level's normalisation folds into its kernels."""
+        assert self.statistics is not None
+        levels = []
+        for level, scale in enumerate(self.box_scales.detach()):
+            layers = []
+            for layer, (conv, norm, activation) in enumerate(self._layers(level)):
+                folded = conv.fused() if isinstance(conv, DEConv) else copy.deepcopy(conv)
+                mean, variance = self.statistics[level, layer]
+                folded.weight, folded.bias = fuse_conv_bn_weights(
+                    folded.weight, folded.bias, mean, variance, norm.eps, norm.weight, norm.bias
+                )
+                layers += [folded, activation]
+            boxes = copy.deepcopy(self.boxes)
+            for parameter in boxes.parameters():
+                parameter.detach().mul_(scale)
+            levels.append(nn.ModuleList([nn.Sequential(*layers), boxes, self.classes]))
+        return LevelHeads(levels)
 
     def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **named: Any) -> None:
         stored = state.get(f"{prefix}statistics")
         self.statistics = None if stored is None else torch.empty_like(stored)
-        super()._load_from_state_dict(state, prefix, *rest, **named)
+        super()._load_from_state_dict(state, prefix, *rest, **named)  # type: ignore[no-untyped-call]
