@@ -12,6 +12,10 @@ DATA = [
     "Boxes on windows of those two sets: model-labelled, by looking.",
     "Wheat heads, boxed by the Global Wheat consortium's people: David et al. 2020, "
     "doi:10.34133/2020/3521852. MIT according to the WILDS benchmark.",
+    "Flowering Sagittaria among rice: by its content Ma et al. 2019, "
+    "doi:10.6084/m9.figshare.7488830, through github.com/RadheTians/Rice-Crop-Insects-and-Weed-"
+    "Dataset. Bleached leaves: Paddy Doctor (Petchiammal et al.), through github.com/dnth/"
+    "huggingface-timm-mobile-blogpost. Both CC BY 4.0 according to third parties.",
     "Simulated canopies from paddycount.simulate.",
 ]
 TERMS = (
@@ -19,17 +23,18 @@ TERMS = (
     "Get them from the addresses above to repeat the training with recipes/rice."
 )
 FIGURES_ON = (
-    "22 model-labelled validation windows from two frames and two plots, which also chose the "
-    "settings. They measure agreement with those labels, not with counts made in a field."
+    "Other fields: 17 model-labelled windows and 26 weedy paddies, from cameras that it never "
+    "trained on. The rest: 22 model-labelled validation windows from the two training sources. Both "
+    "were consulted in choosing the recipe. They measure agreement with those labels, not with "
+    "counts made in a field."
 )
 FAILS = [
     "It counts visible panicles only; leaves hide others.",
     "In clumps of large drooping panicles, boxes split and merge them; the count is better than "
     "the boxes.",
-    "It has seen real rice from two sources only. Close and oblique views, awned and dark "
-    "varieties and weeds are known to it from simulation alone.",
-    "Lodged and fully ripe straw, and the first days of heading, are uncertain.",
-    "Sunlit soil and back-lit leaf tips give a few false panicles. Wheat heads are counted too.",
+    "It has seen real panicles from two sources only. Oblique views tend to count high.",
+    "It misses many panicles that have only just emerged, or that lie flat along the leaves.",
+    "Bleached straw and back-lit leaf tips give some false panicles. Wheat heads are counted too.",
 ]
 
 

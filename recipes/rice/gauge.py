@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import sources
 import torch
@@ -11,17 +12,28 @@ from stages import OPEN_ROW_SCENES, RECIPE, SCENES, TrainingFolder
 from torch.nn import functional as F
 
 from paddycount.boxes import median_side
-from paddycount.datasets.augment import Sample, training_view
+from paddycount.datasets.augment import Sample, log_uniform, training_view
+from paddycount.detect.model import WORKING_GSD_MM
 from paddycount.detect.zoom import GAUGE_PATCH_PX
 from paddycount.imagery.raster import Size, resize
 from paddycount.nn.gauge import Gauge
 from paddycount.training.optimiser import build_optimiser, rate_share
 from paddycount.training.recipe import Recipe
 
-STEPS, BATCH = 2600, 40
+STEPS, BATCH = 3400, 40
 OCTAVES = (-2.4, 1.8)  # about the working resolution: 0.4 to 7 mm/px
 MOST_ENLARGED = 5
-VIEW = replace(RECIPE.augmentation, zoom=(1, 1), mosaic_chance=1e-9, stretch=1.1, blank_chance=0.1)
+VIEW = replace(
+    RECIPE.augmentation,
+    zoom=(1, 1),
+    mosaic_chance=1e-9,  # so that further views fill a patch that its image is too small for
+    stretch=1.1,
+    rotation_chance=0.35,
+    rotation_degrees=45,
+    blank_chance=0.15,
+)
+# Without such patches the gauge takes blur for nearness, and an image that is past counting passes.
+RUINED_SHARE = 0.22
 
 
 class Canopy(NamedTuple):
@@ -75,8 +87,18 @@ def patch(canopy: Canopy, rng: np.random.Generator) -> tuple[np.ndarray, list[fl
         octaves = float(np.clip(rng.normal(0, 0.5), low, high))
     zoomed = replace(canopy.sample, zoom=2 ** (native - octaves), mask=None)
     view = training_view(lambda: zoomed, GAUGE_PATCH_PX, VIEW, rng)
+    pixels = view.pixels
+    if rng.random() < RUINED_SHARE:
+        pixels = _ruined(pixels, WORKING_GSD_MM * 2**octaves, rng)
     by_size = octaves + math.log2(sources.USUAL_BOX_PX / canopy.box_px)
-    return view.pixels, [octaves, canopy.has_crop, by_size, canopy.has_scale]
+    return pixels, [octaves, canopy.has_crop, by_size, canopy.has_scale]
+
+
+def _ruined(pixels: np.ndarray, gsd_mm: float, rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < 0.6:
+        return cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 2.5, 10) / gsd_mm)
+    size = Size(GAUGE_PATCH_PX, GAUGE_PATCH_PX)
+    return resize(resize(pixels, size.zoomed(min(1, gsd_mm / rng.uniform(6, 14)))), size)
 
 
 def train_gauge(folder: TrainingFolder) -> Gauge:

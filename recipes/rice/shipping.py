@@ -1,8 +1,7 @@
 """A trained network into a shipped model: its threshold and its figures, both from `val`."""
 
 import json
-import subprocess
-import sys
+import runpy
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -11,63 +10,75 @@ import numpy as np
 from card import FIGURES_ON, card
 
 import paddycount
-from paddycount.boxes import centres
 from paddycount.datasets.augment import SamplePool
 from paddycount.datasets.reading import read_dataset
 from paddycount.detect.detector import Detector
-from paddycount.detect.model import WEIGHTS, WORKING_GSD_MM, Model, Settings
+from paddycount.detect.model import WEIGHTS, Model, Settings
 from paddycount.exporting.model_file import write_graph
 from paddycount.imagery.photo import open_photo
 from paddycount.nn.network import Network
+from paddycount.training.count_loss import SUPPRESSION_IOU, THRESHOLD
 from paddycount.training.finishing import draft, finish
 
-SUPPRESSION_IOU = 0.45  # counts a little better than 0.5
+LOOKING_GSD_MM = 1.8
+SIZE_WEIGHT = 0.6
+LEAST_DETAIL = 0.37  # past this blur, the val frames' counts move by over 15%
+VAL_BIAS = -0.015  # a little under, since other fields bring more false panicles than val does
+FIGURES = (
+    *("elsewhere_count_error", "elsewhere_f1", "elsewhere_false_per_image", "count_error", "bias"),
+    *("r2", "f1", "false_per_image", "boxes_on_mask", "mask_in_boxes"),
+)
 
 
-def unbiased_threshold(model: Model, data: Path) -> float:
-    """The score above which whole val images give as many panicles as their windows' points.
+def scorer(data: Path) -> dict:
+    return runpy.run_path(str(data.parent / "tools/score_rice.py"))
 
-    The boxed windows would not do: they count every piece of a panicle that their edges cut.
-    """
-    detector, scores, points = Detector(model, floor=0.05), [], 0.0
-    for window in json.loads((data / "rice-points.json").read_text()):
-        photo = open_photo(data / window["image"])
-        found = detector.detect(photo, detector.find_zoom(photo))
-        middles, bounds = centres(found.boxes), window["window"]
-        scores += found.scores[((middles >= bounds[:2]) & (middles < bounds[2:])).all(1)].tolist()
-        points += np.mean([len(labelled) for labelled in window["passes"]])
-    return round(sorted(scores, reverse=True)[round(points)], 2)
+
+def val_threshold(model: Model, data: Path) -> float:
+    """The score above which whole val images give nearly as many panicles as their points."""
+    detector, found = Detector(model, floor=0.15), {}
+    windows, score = json.loads((data / "rice-points.json").read_text()), scorer(data)
+    for name in {window["image"] for window in windows}:
+        photo = open_photo(data / name)
+        found[photo.path.stem] = detector.detect(photo, detector.find_zoom(photo))
+
+    def bias(threshold: float) -> float:
+        boxes = {name: one.above(threshold).boxes for name, one in found.items()}
+        return abs(score["score_windows"](boxes, windows)["bias"] - VAL_BIAS)
+
+    return float(min(np.arange(25, 65) / 100, key=bias))
 
 
 def rice_figures(path: Path, data: Path) -> dict[str, float]:
+    folders = [data / name for name in ("rice-frames/val", "rice-season/val", "rice-elsewhere")]
     with tempfile.TemporaryDirectory() as run:
-        paddycount.count([data / "rice-frames/val", data / "rice-season/val"], run, model=path)
-        scorer = [
-            sys.executable,
-            data.parent / "tools/score_rice.py",
-            f"{run}/detections.csv",
-            data,
-        ]
-        figures = json.loads(subprocess.check_output(scorer))
+        paddycount.count(folders, run, model=path)
+        figures = scorer(data)["score"](Path(run, "detections.csv"), data)
     boxed = paddycount.evaluate(data / "rice-boxes", path, "val").scores.figures()
-    own = {name: value for name, value in figures.items() if not name.startswith("passes")}
-    return own | {"map50": round(boxed["map50"], 3)}
+    return {name: figures[name] for name in FIGURES} | {"map50": round(boxed["map50"], 3)}
 
 
 def settings_for(arch: str) -> Settings:
-    return replace(
-        Settings.for_arch(arch),
-        suppression_iou=SUPPRESSION_IOU,
-        working_gsd_mm=WORKING_GSD_MM,
+    return Settings(
+        arch,
+        THRESHOLD,
+        SUPPRESSION_IOU,
+        working_gsd_mm=LOOKING_GSD_MM,
+        look_range_mm=(LOOKING_GSD_MM, LOOKING_GSD_MM),
+        size_weight=SIZE_WEIGHT,
+        least_detail=LEAST_DETAIL,
         card=card(arch),
     )
 
 
-def ship(arch: str, network: Network, sources: list[SamplePool], data: Path) -> Model:
+def ship(arch: str, network: Network, pools: list[SamplePool], data: Path) -> Model:
     settings = settings_for(arch)
-    unfinished, images = draft(network, settings), read_dataset(data / "rice-boxes").split("val")
-    zooms = [Detector(unfinished).find_zoom(open_photo(image.path)) for image in images]
-    threshold = unbiased_threshold(unfinished, data)
-    model = finish(WEIGHTS / f"{arch}.onnx", network, settings, sources, images, zooms, threshold)
+    detector = Detector(draft(network, settings))
+    images = read_dataset(data / "rice-boxes").split("val")
+    zooms = [detector.find_zoom(open_photo(image.path)) for image in images]
+    model = finish(WEIGHTS / f"{arch}.onnx", network, settings, pools, images, zooms, THRESHOLD)
+    settings = replace(model.settings, threshold=val_threshold(model, data))
+    model = write_graph(model.path, model.onnx, settings)
     measured = {"figures": rice_figures(model.path, data), "figures_on": FIGURES_ON}
-    return write_graph(model.path, model.onnx, replace(model.settings, card=model.card | measured))
+    print(arch, settings.threshold, model.card["arithmetic"], measured["figures"], flush=True)
+    return write_graph(model.path, model.onnx, replace(settings, card=model.card | measured))

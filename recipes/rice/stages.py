@@ -27,7 +27,6 @@ class Stage:
     steps: int
     shares: dict[str, float]  # of the crops, by source
     recipe: Recipe
-    size_weight: float  # how far the panicles' size sets the zoom, against the scale
 
 
 SHARES = {
@@ -60,25 +59,19 @@ RECIPE = Recipe(
         blank_chance=0.04,
     ),
 )
-# Long training on mostly simulated scenes, or with much weight on the count, makes a network put
-# extra boxes on clumps. So the last stage is mostly real, and nearer the zoom that counting takes.
-REAL_SHARES = SHARES | {"season": 25, "frames": 28, "open rows": 6, "wheat": 11, "simulated": 19}
-REAL_RECIPE = replace(
-    RECIPE,
-    learning_rate=0.0016,
-    size_power=0.45,
-    gains=RECIPE.gains | {"count": 1},
-    augmentation=replace(RECIPE.augmentation, zoom=(0.78, 1.55), degrade_chance=0.5),
-    seed=1,
-)
+# Simulated clumps and the loss on the count teach a network to add boxes where it is unsure, which
+# on other fields is often. So a short last stage has mostly real images, and no such loss. A long
+# one fits the two rice sources too closely.
+REAL_SHARES = SHARES | {"season": 22, "frames": 30, "duckweed": 5, "wheat": 12, "simulated": 17}
+REAL_RECIPE = replace(RECIPE, learning_rate=0.0012, size_power=0.25, gains=Recipe().gains, seed=1)
 STAGES = {
     "swift": [
-        Stage("swift-1", 4500, SHARES, RECIPE, 0.3),
-        Stage("swift-2", 2600, REAL_SHARES, REAL_RECIPE, 0.5),
+        Stage("swift-broad", 4500, SHARES, RECIPE),
+        Stage("swift-real", 600, REAL_SHARES, REAL_RECIPE),
     ],
     "cblp": [
-        Stage("cblp-1", 1400, SHARES, replace(RECIPE, batch=12, learning_rate=0.002), 0.3),
-        Stage("cblp-2", 2000, REAL_SHARES, replace(REAL_RECIPE, batch=12), 0.5),
+        Stage("cblp-broad", 1400, SHARES, replace(RECIPE, batch=12, learning_rate=0.002)),
+        Stage("cblp-real", 1200, REAL_SHARES, replace(REAL_RECIPE, batch=12)),
     ],
 }
 
@@ -110,7 +103,7 @@ class TrainingFolder:
     def pools(self, stage: Stage) -> list[SamplePool]:
         return [
             SamplePool(
-                [sources.towards_usual_size(one, stage.size_weight) for one in self.samples[name]],
+                [sources.towards_usual_size(one) for one in self.samples[name]],
                 share,
             )
             for name, share in stage.shares.items()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from paddycount.boxes import Detections
 from paddycount.detect.suppression import suppress, thin_runs
 from paddycount.detect.tiling import split_axis
-from paddycount.detect.zoom import snap
+from paddycount.detect.zoom import stepped
 
 
 @given(st.integers(1, 60_000), st.sampled_from([256, 640, 1024]), st.sampled_from([32, 64]))
@@ -55,5 +55,5 @@ def test_a_small_panicle_inside_a_large_box_stays():
 
 
 @given(st.floats(0.02, 8))
-def test_snapping_stays_near(zoom):
-    assert snap(zoom) == pytest.approx(zoom, rel=0.19)
+def test_a_stepped_zoom_stays_near(zoom):
+    assert stepped(zoom) == pytest.approx(zoom, rel=0.022)

@@ -95,7 +95,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, content):
 
 
 def test_a_model_of_a_later_format_says_so(tmp_path):
-    (tmp_path / "new.onnx").write_bytes(load_model().onnx.replace(b'"format": 1', b'"format": 9'))
+    (tmp_path / "new.onnx").write_bytes(load_model().onnx.replace(b'"format": 2', b'"format": 9'))
     with pytest.raises(paddycount.InputError, match="newer paddycount"):
         load_model(tmp_path / "new.onnx")
 

@@ -9,8 +9,10 @@ import numpy as np
 import rasterio
 from PIL import Image
 
+from paddycount.detect.detail import detail
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import Model, Settings
+from paddycount.imagery.raster import Window
 
 GREEN, YELLOW, DULL = (40, 110, 40), (240, 220, 60), (170, 160, 50)
 WORKING_GSD_MM = 2.0
@@ -26,8 +28,9 @@ class DotDetector(Detector):
         super().__init__(model, workers=2, runtime=self._find)
         self.runs = []
 
-    def find_zoom(self, raster):
-        return 1.0
+    def examine(self, raster, scale_zoom=None):
+        corner = raster.read(1, Window(0, 0, *(min(112, side) for side in raster.size)))
+        return scale_zoom or 1.0, corner and detail([corner.pixels])
 
     def _find(self, images):
         red = images[0, ..., 0]

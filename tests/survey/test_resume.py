@@ -72,9 +72,9 @@ def test_a_photo_changed_in_place_with_its_size_and_date_kept_is_counted_again(t
 
 def test_the_network_runs_again_only_for_another_zoom_model_or_version(card, out, monkeypatch):
     first = paddycount.count(card, out, gsd=2)
-    near = paddycount.count(card, out, gsd=2.1)
+    near = paddycount.count(card, out, gsd=2.03)
     assert near.newly_examined == 0
-    assert near.images[0].area_m2 == pytest.approx(first.images[0].area_m2 * 1.05**2)
+    assert near.images[0].area_m2 == pytest.approx(first.images[0].area_m2 * 1.015**2)
     assert paddycount.count(card, out, gsd=1).newly_examined == 3
     assert paddycount.count(card, out, gsd=1, model="other").newly_examined == 3
     assert paddycount.count(card, out, gsd=12).images[0].count is None

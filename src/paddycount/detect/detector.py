@@ -19,7 +19,7 @@ from paddycount.detect.tiling import (
     plan_tiles,
     without_blank_borders,
 )
-from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
+from paddycount.detect.zoom import MOST_FOUND_ZOOM, appearance, stepped
 from paddycount.imagery.raster import Pixels, Raster, Size
 
 # Two tiles place a panicle a little differently, so each keeps what lies just past its core.
@@ -54,15 +54,28 @@ class Detector:
             return self._runtime
 
     def zoom_for(self, gsd_mm: float) -> float | None:
-        """Working pixels per full-size pixel; None if the model's own scale is unknown."""
+        """Working pixels per full-size pixel, by scale alone; None if the model's is unknown."""
         working = self.settings.working_gsd_mm
-        return None if working is None else snap(gsd_mm / working)
+        return None if working is None else stepped(gsd_mm / working)
+
+    def examine(
+        self, raster: Raster, scale_zoom: float | None = None
+    ) -> tuple[float, float | None]:
+        """The zoom at which to look, and the image's detail. `scale_zoom` is from `zoom_for`."""
+        settings = self.settings
+        known_mm = scale_zoom and settings.working_gsd_mm and scale_zoom * settings.working_gsd_mm
+        seen = appearance(raster, known_mm)
+        apparent = seen.blended_gsd_mm(settings.size_weight)
+        if scale_zoom:
+            zoom = min(scale_zoom * apparent / seen.gsd_mm, max(scale_zoom, MOST_FOUND_ZOOM))
+            return stepped(zoom), seen.detail
+        finest, coarsest = settings.look_range_mm
+        zoom = min(max(settings.usual_zoom, apparent / coarsest), apparent / finest)
+        is_usual = zoom == settings.usual_zoom
+        return zoom if is_usual else stepped(min(zoom, MOST_FOUND_ZOOM)), seen.detail
 
     def find_zoom(self, raster: Raster) -> float:
-        finest, coarsest = self.settings.look_range_mm
-        usual, apparent = self.settings.usual_zoom, apparent_gsd_mm(raster)
-        zoom = min(max(usual, apparent / coarsest), apparent / finest)
-        return usual if zoom == usual else snap(min(zoom, MOST_FOUND_ZOOM))
+        return self.examine(raster)[0]
 
     def tiles(self, size: Size, zoom: float) -> list[Tile]:
         return plan_tiles(size.zoomed(zoom), self.settings.tile_px, self.settings.margin_px)
@@ -71,10 +84,7 @@ class Detector:
         patch = raster.read(zoom, tile.window)
         if patch is None:
             return Detections.join([])
-        pixels, valid = patch
-        if valid is not None:
-            pixels = np.where(valid[..., None], pixels, np.uint8(PADDING_GREY))
-        found = self._boxes_in(pixels)
+        found, valid = self._boxes_in(patch.filled(PADDING_GREY)), patch.valid
         centres, origin = box_math.centres(found.boxes), np.array(tile.window[:2], np.float32)
         low, high = tile.core[:2] - origin - _SEAM_SLACK_PX, tile.core[2:] - origin + _SEAM_SLACK_PX
         owned = ((centres >= low) & (centres < high)).all(1)

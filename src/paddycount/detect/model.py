@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from paddycount.detect.detail import SOFT_BELOW
 from paddycount.detect.runtime import read_graph
 from paddycount.detect.tiling import GRID_PX
 from paddycount.errors import InputError, UsageError
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacked `size_weight` and `least_detail`
 METADATA_KEY = "paddycount"
 WEIGHTS = Path(__file__).parents[1] / "weights"
 SHIPPED = ("swift", "cblp")
@@ -32,6 +33,8 @@ class Settings:
     # finer or coarser than this range of apparent mm/px.
     usual_zoom: float = 1.0
     look_range_mm: tuple[float, float] = (WORKING_GSD_MM, WORKING_GSD_MM)
+    size_weight: float = 0  # how far the panicles' apparent size sets the zoom, against the scale
+    least_detail: float = 0  # an image that is more blurred gets no count
     card: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -43,6 +46,8 @@ class Settings:
             and (self.working_gsd_mm is None or 0.05 <= self.working_gsd_mm <= 100)
             and 0 < self.usual_zoom <= 8
             and 0 < finest <= coarsest
+            and 0 <= self.size_weight <= 1
+            and 0 <= self.least_detail <= SOFT_BELOW
         ):
             raise ValueError("a setting is out of range")
 
@@ -106,7 +111,7 @@ def _read_settings(path: Path, onnx: bytes) -> Settings:
         raise InputError(f"{path}: not an ONNX model made by paddycount, or damaged") from error
     try:
         stored = json.loads(text)
-        if (version := stored.pop("format")) != FORMAT:
+        if (version := stored.pop("format")) not in (1, FORMAT):
             raise InputError(f"{path}: model format {version} needs a newer paddycount")
         return Settings(**stored | {"look_range_mm": tuple(stored["look_range_mm"])})
     except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -1,80 +1,109 @@
-"""Choosing the zoom at which a network looks at an image.
+"""How large an image's canopy and panicles appear, which chooses the zoom for the network.
 
-A small network, the gauge, reads from the size of leaves and panicles how many millimetres a
-pixel appears to cover. That varies with variety and stage: it may choose a zoom, never an area.
+A small network, the gauge, reads both from a few patches. They vary with variety and stage, so
+they may choose a zoom, never an area.
 """
 
 import math
+import threading
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from paddycount.detect.detail import detail
 from paddycount.detect.model import WEIGHTS
 from paddycount.detect.runtime import OpenVino, usable_cores
-from paddycount.imagery.raster import Raster, Size, Window
+from paddycount.detect.tiling import PADDING_GREY
+from paddycount.imagery.raster import MOST_STRETCH, Patch, Raster, Size, Window
 
 GAUGE_PATCH_PX = 112
 GAUGE_GSD_MM = 2.0  # where it reads best
 MOST_FOUND_ZOOM = 4.0
-_SNAP_OCTAVES = 0.25
+_STEPS_PER_OCTAVE = 16
 _DOUBT = 0.1  # the weight of "leave the zoom as it is", against 1 for a patch of canopy
+_NEAR_OCTAVES = 0.3  # a reading from further off than this is made again
+_MOST_SIZE_OCTAVES = 1.0  # between the panicles' size and the usual one at that scale
+_PATCH_SPACING_PX, _PATCHES_PER_SIDE = 360, (3, 8)
+
+_loading = threading.Lock()
 
 
-def snap(zoom: float) -> float:
-    """To 1, 1/2, 1/4 or 1/8 if one is within 19%, and otherwise to a quarter of an octave.
+class Appearance(NamedTuple):
+    gsd_mm: float  # the known one, or else as the leaves and grains suggest
+    size_gsd_mm: float  # what it would be if the panicles had the usual size
+    detail: float | None  # at the gauge's own resolution
 
-    JPEG decodes at those sizes for free, and training's zoom jitter covers the difference. With few
-    steps, a small change of scale leaves the zoom, and so the stored boxes, as they are.
-    """
-    octaves = math.log2(zoom)
-    is_free = -3 <= round(octaves) <= 0 and abs(octaves - round(octaves)) <= _SNAP_OCTAVES
-    return float(2 ** (round(octaves) if is_free else round(octaves * 4) / 4))
+    def blended_gsd_mm(self, size_weight: float) -> float:
+        return float(self.gsd_mm ** (1 - size_weight) * self.size_gsd_mm**size_weight)
+
+
+def stepped(zoom: float) -> float:
+    """To steps of 4%, so that a slight change of scale leaves the stored boxes as they are."""
+    return float(2 ** (round(math.log2(zoom) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE))
+
+
+def gauge() -> OpenVino:
+    with _loading:
+        return _compiled_gauge()
 
 
 @cache
-def _gauge() -> OpenVino:
+def _compiled_gauge() -> OpenVino:
     return OpenVino((WEIGHTS / "gauge.onnx").read_bytes(), usable_cores())
 
 
-def _patch_windows(size: Size, per_side: int) -> list[Window]:
-    """Spread evenly over the image."""
-    spans = []
-    for length in size:
-        count = min(per_side, max(1, length // GAUGE_PATCH_PX))
-        side = min(length, GAUGE_PATCH_PX)
-        starts = [round((i + 0.5) * length / count - side / 2) for i in range(count)]
-        spans.append([(start, start + side) for start in starts])
-    return [
-        Window(left, top, right, bottom) for (top, bottom), (left, right) in product(*spans[::-1])
-    ]
-
-
-def _octaves_too_coarse(raster: Raster, zoom: float) -> float:
-    """log₂ of the apparent mm/px at this zoom over the gauge's own; 0 if no canopy is seen."""
-    total = weight = 0.0
-    for per_side in (3, 8):
-        patches = (raster.read(zoom, w) for w in _patch_windows(raster.size.zoomed(zoom), per_side))
-        pixels = [patch.pixels for patch in patches if patch is not None]
-        if pixels:
-            octaves, is_canopy = _gauge()(np.stack(pixels)).T
-            total, weight = float(octaves @ is_canopy), float(is_canopy.sum())
-        if weight >= 1:  # otherwise look harder: the crop may fill only a part of the image
-            break
-    return total / (weight + _DOUBT)
-
-
-def apparent_gsd_mm(raster: Raster) -> float:
-    """Zoom towards the gauge's own resolution, and read again there.
+def appearance(raster: Raster, gsd_mm: float | None = None) -> Appearance:
+    """With no scale, zoom towards the gauge's own resolution, and read again there.
 
     The last reading is thus of the same pixels whatever size the image was saved at.
     """
     longest = max(raster.size)
     zoom = 0.25 if longest >= 3600 else 0.5 if longest >= 1800 else 1.0
+    zoom = zoom if gsd_mm is None else gsd_mm / GAUGE_GSD_MM
     least = min(1, GAUGE_PATCH_PX / min(raster.size))
     for _ in range(4):
-        wanted = min(MOST_FOUND_ZOOM, zoom * 2 ** _octaves_too_coarse(raster, zoom))
-        if abs(math.log2(max(least, wanted) / zoom)) < 0.5:
+        by_scale, by_size, patches = _read(raster, zoom)
+        by_scale = zoom if gsd_mm else by_scale
+        nearer = min(max(least, by_scale), MOST_FOUND_ZOOM)
+        if gsd_mm or abs(math.log2(nearer / zoom)) < _NEAR_OCTAVES:
             break
-        zoom = max(least, 2.0 ** round(math.log2(wanted)))
-    return wanted * GAUGE_GSD_MM
+        zoom = nearer
+    by_size = min(max(by_size, by_scale / 2**_MOST_SIZE_OCTAVES), by_scale * 2**_MOST_SIZE_OCTAVES)
+    # The edge of a blank area is sharp, however blurred the crop is.
+    sharpness = detail(
+        patch.pixels for patch in patches if patch.valid is None or patch.valid.all()
+    )
+    return Appearance(by_scale * GAUGE_GSD_MM, by_size * GAUGE_GSD_MM, sharpness)
+
+
+def _read(raster: Raster, zoom: float) -> tuple[float, float, list[Patch]]:
+    """The zooms that the scale and the panicles' size ask for, and the patches with a canopy."""
+    fewest, most = _PATCHES_PER_SIDE
+    spread = [min(max(fewest, n // _PATCH_SPACING_PX), most) for n in raster.size.zoomed(zoom)]
+    octaves, canopy = np.zeros(2), []
+    for counts in (spread, [2 * most] * 2):
+        if patches := _patches(raster, zoom, counts):
+            read = gauge()(np.stack([patch.filled(PADDING_GREY) for patch in patches]))
+            weights = read[:, 1]
+            octaves = weights @ read[:, [0, 2]] / (weights.sum() + _DOUBT)
+            canopy = [patch for patch, weight in zip(patches, weights, strict=True) if weight > 0.5]
+        if len(canopy) >= fewest or counts[0] * GAUGE_PATCH_PX > max(raster.size) * zoom / 2:
+            break  # otherwise look harder: the crop may fill only a part of the image
+    by_scale, by_size = zoom * 2**octaves
+    return float(by_scale), float(by_size), canopy
+
+
+def _patches(raster: Raster, zoom: float, counts: list[int]) -> list[Patch]:
+    """Spread evenly. They are cut at a size that decodes for free, and only they are resampled."""
+    level = min(1.0, 2.0 ** math.ceil(math.log2(zoom / MOST_STRETCH)))
+    spans = []
+    for length, most in zip(raster.size.zoomed(level), counts, strict=True):
+        side = min(length, math.ceil(GAUGE_PATCH_PX * level / zoom))
+        count = min(most, math.ceil(length / side))
+        starts = np.linspace(0, length - side, 2 * count + 1)[1::2].round().astype(int).tolist()
+        spans.append([(start, start + side) for start in starts])
+    windows = [Window(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(*spans[::-1])]
+    size = Size(*(min(n, GAUGE_PATCH_PX) for n in windows[0].size.zoomed(zoom / level)))
+    return [patch.resized(size) for window in windows if (patch := raster.read(level, window))]

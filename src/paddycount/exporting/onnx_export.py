@@ -2,19 +2,20 @@
 
 import io
 import warnings
+from typing import cast
 
 import torch
 from torch import nn
 
 from paddycount.nn.heads import LDSDH
-from paddycount.nn.network import fuse
+from paddycount.nn.network import fuse, has_running_statistics
 
 
 def to_onnx(network: nn.Module) -> bytes:
     """Input `images`: (batch, 3, height, width), RGB in [0, 1]. Output `output`."""
     graph, fused = io.BytesIO(), fuse(network).cpu().float()
-    if isinstance(head := getattr(fused, "head", None), LDSDH) and head.statistics is not None:
-        fused.head = head.unshared()
+    if has_running_statistics(fused):
+        fused.head = cast(LDSDH, fused.head).unshared()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes a second where its successor takes twenty.
         warnings.simplefilter("ignore")

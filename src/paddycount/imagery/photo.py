@@ -17,7 +17,7 @@ from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 
 from paddycount.errors import InputError
-from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
+from paddycount.imagery.raster import MOST_STRETCH, Patch, Pixels, Size, Window, resize
 from paddycount.imagery.tags import Tags, tags_of
 
 MAX_PHOTO_PIXELS = 160_000_000
@@ -82,7 +82,7 @@ class Photo:
     def whole(self, zoom: float) -> Patch:
         """All of the image at `size.zoomed(zoom)`. Decodes again only for more detail."""
         with self._lock:
-            if self._decoded is None or self._decoded_zoom < min(zoom, 1):
+            if self._decoded is None or self._decoded_zoom * MOST_STRETCH < min(zoom, 1):
                 with _naming(self.path):
                     self._decoded, self._decoded_zoom = self._decode(zoom)
             if self._zoomed is None or self._zoom != zoom:
@@ -94,7 +94,7 @@ class Photo:
             pixels, alpha = _decode_lossless(self._image, self.data)
             valid = None if alpha is None or alpha.all() else self._upright(alpha) > 0
             return Patch(self._upright(pixels), valid), 1.0
-        shrink = next((factor for factor in (8, 4, 2) if zoom * factor <= 1), 1)
+        shrink = next((factor for factor in (8, 4, 2) if zoom * factor <= MOST_STRETCH), 1)
         pixels = self._decode_jpeg(shrink)
         # libjpeg rounds sizes up; dropping the part pixel spares a resize of the whole image.
         width, height = Size(*self._image.size).zoomed(1 / shrink)

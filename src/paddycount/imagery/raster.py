@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
+# A JPEG is stretched by up to this much, in place of being decoded at twice the size.
+MOST_STRETCH = 1.2
 
 
 class Size(NamedTuple):
@@ -43,6 +45,12 @@ class Patch(NamedTuple):
         valid = None if self.valid is None else self.valid[window.slices]
         return Patch(self.pixels[window.slices], valid)
 
+    def filled(self, grey: int) -> Pixels:
+        """With this level wherever there is no imagery."""
+        if self.valid is None:
+            return self.pixels
+        return np.where(self.valid[..., None], self.pixels, np.uint8(grey))
+
     def resized(self, size: Size) -> "Patch":
         valid = None if self.valid is None else resize(self.valid * np.uint8(255), size) > 127
         return Patch(resize(self.pixels, size), valid)
@@ -65,7 +73,9 @@ def resize(pixels: Pixels, size: Size) -> Pixels:
     height, width = pixels.shape[:2]
     if (width, height) == size:
         return pixels
-    method = cv2.INTER_AREA if size.width < width else cv2.INTER_CUBIC
+    # For a slight reduction, averaging areas gives much the same pixels in four times as long.
+    shrinking = cv2.INTER_AREA if size.width < 0.7 * width else cv2.INTER_LINEAR
+    method = shrinking if size.width < width else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
 
 

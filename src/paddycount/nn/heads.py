@@ -156,7 +156,7 @@ class LDSDH(nn.Module):
         self.statistics = torch.ones(len(self.entries), len(self._layers(0)), 2, 64)
 
     def unshared(self) -> "LevelHeads":
-        """For export: with running statistics, each level's normalisation folds into its kernels."""
+        """For export: each level's running statistics fold into kernels of its own."""
         assert self.statistics is not None
         levels = []
         for level, scale in enumerate(self.box_scales.detach()):

@@ -100,6 +100,11 @@ def build_network(arch: str) -> Network:
     return Network(nn.Sequential(Backbone(switches.cfcglu), neck), head)
 
 
+def has_running_statistics(network: nn.Module) -> bool:
+    """Whether its head is the paper's, with normalisation that folds into the kernels."""
+    return isinstance(head := getattr(network, "head", None), LDSDH) and head.statistics is not None
+
+
 def fuse(module: AnyModule) -> AnyModule:
     """A copy for inference, with batch normalisation folded in and each DEConv collapsed."""
     module = copy.deepcopy(module).eval()

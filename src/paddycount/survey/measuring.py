@@ -20,7 +20,6 @@ from paddycount.results.rows import ImageRow
 from paddycount.survey.image_pictures import image_pictures
 from paddycount.survey.own_model import model_label
 from paddycount.survey.placing import PlacedFlight, Placing
-from paddycount.survey.previews import BLURRED_BELOW
 from paddycount.survey.records import Result, RunImage, Survey
 from paddycount.survey.reviewed import ReviewedBoxes
 
@@ -141,6 +140,12 @@ def _plots_by_flight(
     return (none, faults[0]) if all(faults) else (by_flight, None)
 
 
+def _why_no_count(result: Result) -> str:
+    if result.is_soft:
+        return "too blurred or coarse: panicles cannot be told from leaves. Fly lower or slower"
+    return "too coarse"
+
+
 def _quick_map(flight: PlacedFlight, boxes: ReviewedBoxes) -> QuickMap | None:
     if flight.ground is None:
         return None
@@ -174,7 +179,7 @@ def _row(
     count = len(boxes.panicles(result)) if is_counted else None
     density, low, high = (None, None, None) if count is None else scale.densities(count)
     warnings = [*scale.notes, *(result.mosaic.notes if result.mosaic else ())]
-    if result.sharpness is not None and result.sharpness < BLURRED_BELOW:
+    if result.is_soft and is_counted:
         warnings.append("Blurred: panicles may be missed.")
     if camera.tilt_deg > STEEPEST_TILT_DEG:
         warnings.append("Oblique: the camera was not pointing down.")
@@ -188,7 +193,7 @@ def _row(
         density_low=low,
         density_high=high,
         scale_source=scale.source,
-        status="ok" if is_counted else scale.no_count or "too coarse",
+        status="ok" if is_counted else scale.no_count or _why_no_count(result),
         taken=camera.taken_at.isoformat() if camera.taken_at else None,
         copy_of=placing.copy_of.get(image.name),
         warnings=tuple(warnings),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 from contextlib import suppress
 from dataclasses import replace
@@ -18,10 +19,10 @@ if TYPE_CHECKING:
 
 _STEPS = (
     "ALTER TABLE results ADD COLUMN version TEXT",
-    """UPDATE results SET facts = replace(facts, '"looks": ', '"fingerprint": ')""",
     "DROP TABLE outputs",
     "PRAGMA user_version = 2",
 )
+_SOFT_IN_FORMAT_1 = 0.2
 _YIELD_HEADER = b"plot,yield_t_ha,yield_low,yield_high,density_per_m2,panicles_per_m2,"
 
 
@@ -36,6 +37,18 @@ def from_format_1(db: sqlite3.Connection, folder: Path) -> None:
         write_ledger(folder, ledger | read_ledger(folder))
         for step in _STEPS:
             db.execute(step)
+        for row, facts in db.execute("SELECT rowid, facts FROM results").fetchall():
+            db.execute("UPDATE results SET facts = ? WHERE rowid = ?", (_new_facts(facts), row))
+
+
+def _new_facts(stored: str) -> str:
+    facts = json.loads(stored)
+    del facts["zoom_was_searched"]
+    sharpness = facts.pop("sharpness")
+    facts["is_soft"] = sharpness is not None and sharpness < _SOFT_IN_FORMAT_1
+    if mosaic := facts["mosaic"]:
+        mosaic["fingerprint"] = mosaic.pop("looks")
+    return json.dumps(facts)
 
 
 def recover_plots(folder: Path, settings: RunSettings) -> PlotMap | None:

@@ -19,7 +19,7 @@ from paddycount.report.mosaic_pictures import mosaic_previews
 from paddycount.survey.records import Finding, MosaicFacts, Preview, Result
 from paddycount.survey.store import Store
 from paddycount.survey.workers import Workers
-from paddycount.survey.zoom import choose_zoom
+from paddycount.survey.zoom import with_zoom
 
 
 def examine_mosaic(
@@ -34,9 +34,8 @@ def examine_mosaic(
     with open_mosaic(source.path, source.tiles) as mosaic:
         facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes), tiles=list(source.tiles))
         result = Result(content, Camera(mosaic.size), mosaic=facts, zoom_factor=zoom_factor)
-        scale = result.scale(options)
-        zoom, was_searched = choose_zoom(mosaic, scale, workers.detector, zoom_factor)
-        result = replace(result, zoom=zoom, zoom_was_searched=was_searched)
+        result = with_zoom(result, mosaic, result.scale(options), workers.detector)
+        zoom = result.zoom
         detections = _detect(source, mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()
         facts = replace(facts, fingerprint=fingerprint(mosaic))

@@ -1,7 +1,7 @@
 """One photo, from its file to a finding. This is what a worker runs, here or on a cluster."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ from paddycount.errors import InputError
 from paddycount.imagery.camera import camera_from_tags
 from paddycount.imagery.photo import open_photo
 from paddycount.mapping.scale import Scale, ScaleOptions, photo_scale
-from paddycount.survey.previews import is_colourless, make_previews, overview_zoom, sharpness
+from paddycount.survey.previews import is_colourless, make_previews, overview_zoom
 from paddycount.survey.records import Finding, Result
-from paddycount.survey.zoom import choose_zoom, reusable
+from paddycount.survey.zoom import reusable, with_zoom
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,14 @@ def examine_photo(
     if known := reusable(recall(content), scale, detector, job.zoom_factor):
         return known
 
-    zoom, was_searched = choose_zoom(photo, scale, detector, job.zoom_factor)
+    result = with_zoom(Result(content, camera, zoom_factor=job.zoom_factor), photo, scale, detector)
+    zoom = result.zoom
     pixels, valid = photo.whole(overview_zoom(photo.size) if zoom is None else min(zoom, 1))
-    if zoom is not None and is_colourless(pixels):
+    if not scale.no_count and is_colourless(pixels):
         raise InputError(f"{job.path}: a grey image: panicles are told from leaves by colour")
     if valid is not None and not valid.any():
         raise InputError(f"{job.path}: holds no imagery, only transparency")
-    result = Result(
-        content,
-        camera,
-        zoom,
-        was_searched,
-        valid_share=1.0 if valid is None else float(valid.mean()),
-        sharpness=None if zoom is None else sharpness(pixels),
-        zoom_factor=job.zoom_factor,
-    )
+    result = replace(result, valid_share=1.0 if valid is None else float(valid.mean()))
     previews = make_previews(pixels, photo.size, job.sharp_pixels)
     detections = Detections.join([]) if zoom is None else detector.detect(photo, zoom, map=map)
     return Finding(result, detections, previews)

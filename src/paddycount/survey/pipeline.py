@@ -155,13 +155,13 @@ def _is_misjudged(image: RunImage, scale: Scale | None, detector: Detector) -> b
     """Whether the photo's own tags gave it a wrong zoom, as over a terrace."""
     if image.result is None or scale is None or not scale.range or scale.range.source != "overlap":
         return False
-    if scale.no_count or image.result.zoom is None:
-        return bool(scale.no_count) != (image.result.zoom is None)
+    result = image.result
+    if scale.no_count or not (result.zoom or result.is_soft):
+        return bool(scale.no_count) != (result.zoom is None)
     zoom = known_zoom(scale, detector)
-    return (
-        zoom is not None
-        and abs(math.log2(zoom * image.result.zoom_factor / image.result.zoom)) > _TOLERATED_OCTAVES
-    )
+    if zoom is None or result.scale_zoom is None:  # the photo's own pixels chose the zoom
+        return False
+    return abs(math.log2(zoom / result.scale_zoom)) > _TOLERATED_OCTAVES
 
 
 def _set_aside_another_survey(store: Store, images: Sequence[RunImage]) -> list[str]:

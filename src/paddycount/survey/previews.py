@@ -1,4 +1,4 @@
-"""What is kept of a photo's pixels: small pictures, and a figure for sharpness.
+"""What is kept of a photo's pixels: small pictures.
 
 All come from pixels that are already decoded, in a few milliseconds.
 """
@@ -15,13 +15,11 @@ from paddycount.survey.records import Preview
 
 OVERVIEW_PX = 1000  # the longest side, at most
 CLOSE_UP = Size(384, 256)
-# Sharp rice frames measure 0.4 to 1.9, and 0.04 to 0.13 after a Gaussian blur of 2 working pixels.
-BLURRED_BELOW = 0.2
 _JPEG_QUALITY, _SHARP_QUALITY = 65, 75
 # A sharp picture adds a twentieth to its photo's time, so a long run keeps only a few.
 _ALL_SHARP_UP_TO, _FEW_SHARP = 32, 16
 _SHARP_PIXELS = 56_000_000  # for all of them; the report has room for no more
-_LEAST_CONTRAST = 4  # grey levels; a blank frame is neither sharp nor blurred
+_LEAST_CONTRAST = 4  # grey levels; a blank frame has no colour to lose
 
 
 def overview_zoom(size: Size) -> float:
@@ -77,15 +75,6 @@ class PreviewRaster:
             self.overview.jpeg, min_width=size.width, min_height=size.height
         )
         return Patch(resize(pixels, size)[window.slices])
-
-
-def sharpness(pixels: Pixels) -> float | None:
-    """The spread of the Laplacian over that of the image, so that exposure cancels."""
-    green = np.ascontiguousarray(pixels[_sample(pixels).slices][..., 1])
-    contrast = _spread(green)
-    if contrast < _LEAST_CONTRAST:
-        return None
-    return _spread(cv2.Laplacian(green, cv2.CV_16S)) / contrast
 
 
 def is_colourless(pixels: Pixels) -> bool:

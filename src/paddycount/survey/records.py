@@ -69,9 +69,9 @@ class Result:
     content: str  # a digest that changes with the image
     camera: Camera  # for a mosaic, its size alone
     zoom: float | None = None  # None if it was not counted
-    zoom_was_searched: bool = False
+    scale_zoom: float | None = None  # what its scale asked for, if that was known
     valid_share: float = 1.0  # of its pixels: the rest are transparent or nodata
-    sharpness: float | None = None
+    is_soft: bool = False  # with no zoom, it was too blurred to count
     mosaic: MosaicFacts | None = None
     zoom_factor: float = 1.0  # the run's, which `zoom` includes
 

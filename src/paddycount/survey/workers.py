@@ -10,6 +10,7 @@ from paddycount.boxes import Detections
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import load_model
 from paddycount.detect.tiling import Tile
+from paddycount.detect.zoom import gauge
 from paddycount.imagery.discover import InputImage, file_stamp
 from paddycount.imagery.raster import Raster
 from paddycount.survey.photos import PhotoJob, examine_photo
@@ -55,8 +56,9 @@ class Workers:
         return 4 * self.detector.workers
 
     def warm_up(self) -> None:
-        """Start loading the network beside the first decode. A failure recurs at its first use."""
+        """Start loading the networks beside the first decode. A failure recurs at its first use."""
         self._helpers.submit(self.detector.warm_up)
+        self._helpers.submit(gauge)
 
     def photo(
         self, job: PhotoJob, recall: Callable[[str], Sequence[Result]], of: int

@@ -12,7 +12,7 @@ from paddycount.evaluation.scoring import detect_all, score_model
 from paddycount.exporting.model_file import write_graph, write_weights
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.exporting.quantising import compared, keeps_accuracy, quantise
-from paddycount.nn.network import Network, measure
+from paddycount.nn.network import Network, has_running_statistics, measure
 
 
 def draft(network: Network, settings: Settings) -> Model:
@@ -38,7 +38,7 @@ def finish(
     settings = replace(settings, threshold=threshold or counting_threshold(found, truths))
     model, scores = replace(model, settings=settings), score(found, truths, settings.threshold)
     precision = "float"
-    if settings.arch == "swift":  # the others' attention and normalisation suit 8 bits poorly
+    if settings.arch == "swift" or has_running_statistics(network):
         small = replace(model, onnx=quantise(model.onnx, pools))
         small_scores = score_model(small, images, zooms)
         against_float = compared(scores, small_scores)

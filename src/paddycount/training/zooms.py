@@ -6,7 +6,7 @@ import numpy as np
 
 from paddycount.boxes import median_side
 from paddycount.datasets.dataset import LabelledImage
-from paddycount.detect.zoom import MOST_FOUND_ZOOM, apparent_gsd_mm, snap
+from paddycount.detect.zoom import MOST_FOUND_ZOOM, appearance, stepped
 from paddycount.imagery.photo import open_photo
 
 WORKING_BOX_PX = 28  # the median box's side, as a square, at the working resolution
@@ -19,7 +19,7 @@ def median_box_px(images: Sequence[LabelledImage]) -> float:
 def usual_zoom(images: Sequence[LabelledImage]) -> float:
     """Brings the median box to the working size, unless it is within 1.5 times of it already."""
     zoom = WORKING_BOX_PX / median_box_px(images)
-    return 1.0 if 1 / 1.5 <= zoom <= 1.5 else snap(min(zoom, MOST_FOUND_ZOOM))
+    return 1.0 if 1 / 1.5 <= zoom <= 1.5 else stepped(min(zoom, MOST_FOUND_ZOOM))
 
 
 def image_zooms(images: Sequence[LabelledImage], usual: float) -> list[float]:
@@ -35,6 +35,6 @@ def image_zooms(images: Sequence[LabelledImage], usual: float) -> list[float]:
 def look_range_mm(images: Sequence[LabelledImage], zooms: Sequence[float]) -> tuple[float, float]:
     """How fine and how coarse the images look to the gauge at their zooms, outliers aside."""
     chosen = range(0, len(images), -(-len(images) // 100))
-    looks = [apparent_gsd_mm(open_photo(images[i].path)) / zooms[i] for i in chosen]
+    looks = [appearance(open_photo(images[i].path)).gsd_mm / zooms[i] for i in chosen]
     finest, coarsest = np.percentile(looks, [2, 98]) * (1 / 1.1, 1.1)
     return round(float(finest), 3), round(float(coarsest), 3)
