@@ -20,7 +20,7 @@ from paddycount.nn.gauge import Gauge
 from paddycount.training.optimiser import build_optimiser, rate_share
 from paddycount.training.recipe import Recipe
 
-STEPS, BATCH = 3400, 40
+STEPS, BATCH = 2600, 40
 OCTAVES = (-2.4, 1.8)  # about the working resolution: 0.4 to 7 mm/px
 MOST_ENLARGED = 5
 VIEW = replace(
@@ -33,7 +33,7 @@ VIEW = replace(
     blank_chance=0.15,
 )
 # Without such patches the gauge takes blur for nearness, and an image that is past counting passes.
-RUINED_SHARE = 0.22
+RUINED_SHARE = 0.1
 
 
 class Canopy(NamedTuple):
@@ -96,9 +96,9 @@ def patch(canopy: Canopy, rng: np.random.Generator) -> tuple[np.ndarray, list[fl
 
 def _ruined(pixels: np.ndarray, gsd_mm: float, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.6:
-        return cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 2.5, 10) / gsd_mm)
+        return cv2.GaussianBlur(pixels, (0, 0), log_uniform(rng, 3.5, 10) / gsd_mm)
     size = Size(GAUGE_PATCH_PX, GAUGE_PATCH_PX)
-    return resize(resize(pixels, size.zoomed(min(1, gsd_mm / rng.uniform(6, 14)))), size)
+    return resize(resize(pixels, size.zoomed(min(1, gsd_mm / rng.uniform(8, 14)))), size)
 
 
 def train_gauge(folder: TrainingFolder) -> Gauge:
