@@ -11,7 +11,7 @@ from paddycount.imagery.camera import RTK_FLOAT_ERROR_M, Camera
 
 ScaleSource = Literal["gsd", "distance", "laser", "canopy-height", "overlap", "altitude", "mosaic"]
 
-COARSEST_GSD_MM = 10.0
+COARSEST_GSD_MM = 5.0  # coarser than this, counts fall by over 15%
 STEEPEST_TILT_DEG = 15.0
 WIDEST_BOUNDS = 0.10  # of the area, for a range that nobody measured
 NEAREST_RANGE_M = 0.2
