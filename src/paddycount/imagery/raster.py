@@ -49,7 +49,8 @@ class Patch(NamedTuple):
         """With this level wherever there is no imagery."""
         if self.valid is None:
             return self.pixels
-        return np.where(self.valid[..., None], self.pixels, np.uint8(grey))
+        blank = np.full(self.pixels.shape, grey, np.uint8)
+        return np.asarray(cv2.copyTo(self.pixels, self.valid.view(np.uint8), blank), np.uint8)
 
     def resized(self, size: Size) -> "Patch":
         valid = None if self.valid is None else resize(self.valid * np.uint8(255), size) > 127

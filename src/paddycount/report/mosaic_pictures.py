@@ -1,13 +1,12 @@
 """What a report shows of a mosaic: an overview, and windows as the network saw them."""
 
-import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
 from paddycount.boxes import Detections, centres
 from paddycount.imagery.mosaic import Mosaic
-from paddycount.imagery.raster import Pixels, Size, Window, resize
+from paddycount.imagery.raster import Patch, Pixels, Size, Window, resize
 
 OVERVIEW_PX = 1600
 WINDOW_PX = 640
@@ -42,10 +41,7 @@ def mosaic_previews(
 
 
 def on_grey(pixels: Pixels, has_imagery: NDArray[np.bool_] | None) -> Pixels:
-    if has_imagery is None:
-        return pixels
-    blank = np.full(pixels.shape, _BLANK_GREY, np.uint8)
-    return np.asarray(cv2.copyTo(pixels, has_imagery.view(np.uint8), blank), np.uint8)
+    return Patch(pixels, has_imagery).filled(_BLANK_GREY)
 
 
 def _choose_windows(

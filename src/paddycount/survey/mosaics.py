@@ -3,9 +3,11 @@
 This loads GDAL: import it only where there is a mosaic.
 """
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, replace
+from importlib import import_module
 
 import xxhash
 
@@ -13,13 +15,26 @@ from paddycount.boxes import Detections
 from paddycount.detect.tiling import Tile
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.discover import InputImage
-from paddycount.imagery.mosaic import Mosaic, open_mosaic
+from paddycount.imagery.mosaic import CACHE_BYTES, Mosaic, open_mosaic
+from paddycount.imagery.raster import Patch, Window
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
 from paddycount.survey.records import Finding, MosaicFacts, Preview, Result
 from paddycount.survey.store import Store
 from paddycount.survey.workers import Workers
 from paddycount.survey.zoom import with_zoom
+
+
+class _Sampled:
+    """A mosaic of which only scattered patches are read."""
+
+    def __init__(self, mosaic: Mosaic) -> None:
+        self.size, self._mosaic = mosaic.size, mosaic
+
+    def read(self, zoom: float, window: Window) -> Patch | None:
+        # A small mosaic's chunks stay in its cache until they are counted.
+        is_large = 4 * math.prod(self.size.zoomed(min(zoom, 1))) > CACHE_BYTES
+        return self._mosaic.read(zoom, window, is_alone=is_large)
 
 
 def examine_mosaic(
@@ -34,7 +49,9 @@ def examine_mosaic(
     with open_mosaic(source.path, source.tiles) as mosaic:
         facts = MosaicFacts(mosaic.gsd_mm, list(mosaic.notes), tiles=list(source.tiles))
         result = Result(content, Camera(mosaic.size), mosaic=facts, zoom_factor=zoom_factor)
-        result = with_zoom(result, mosaic, result.scale(options), workers.detector)
+        if mosaic.gsd_mm:  # a core is idle while the zoom is chosen
+            workers.pool.submit(import_module, "paddycount.report.layers")
+        result = with_zoom(result, _Sampled(mosaic), result.scale(options), workers.detector)
         zoom = result.zoom
         detections = _detect(source, mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()
