@@ -149,7 +149,7 @@ def test_a_disk_that_fills_under_the_report_leaves_the_earlier_results(card, out
 
     paddycount.count(card, out)
     before = tables(out)
-    monkeypatch.setattr("paddycount.survey.publishing.write_report", full)
+    monkeypatch.setattr("paddycount.report.page.write_report", full)
     with pytest.raises(OSError, match="No space"):
         paddycount.count(card, out, gsd=2)
     assert tables(out) == before

@@ -1,9 +1,13 @@
 """`paddycount count`: photos and mosaics into counts, densities and a report."""
 
+import gc
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -108,6 +112,8 @@ def count(
 
     Exits with 0 if every input was read, 1 if some could not be, and 2 for a wrong call.
     """
+    if "numpy" not in sys.modules:  # a process of its own, and no program that calls this
+        _start_quickly(model)
     from paddycount.survey import pipeline as survey
     from paddycount.survey.summary import summarise
 
@@ -143,11 +149,34 @@ def count(
     raise typer.Exit(1 if run.errors else 0)
 
 
+def _start_quickly(model: str | None) -> None:
+    """Loading is most of one photo's time, so the networks load beside the other imports."""
+    # Counting fills the cores itself. OpenBLAS's threads would only spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # imports make much that lasts, and no garbage
+    from paddycount.detect.ahead import load_ahead
+
+    load_ahead(model)
+    import_module("paddycount.survey.pipeline")
+    gc.freeze()
+    gc.enable()
+
+
 @contextmanager
 def _progress_bar() -> Iterator[Callable[[float, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(_drawn_bar()))
+
+        def show(done: float, total: int) -> None:
+            # One photo is counted in less time than the bar takes to load.
+            if total != 1 or 0 < done < 1 or bar.cache_info().currsize:
+                bar()(done, total)
+
+        yield show if sys.stderr.isatty() else None
+
+
+@contextmanager
+def _drawn_bar() -> Iterator[Callable[[float, int], None]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -12,6 +14,7 @@ from paddycount.cli.dataset import dataset, experiments
 from paddycount.cli.demo import demo
 from paddycount.cli.export import export
 from paddycount.cli.models import evaluate, info, train
+from paddycount.cli.plain_count import plain_count_arguments
 from paddycount.cli.plots import plots
 from paddycount.cli.review import review
 from paddycount.cli.season import season
@@ -55,12 +58,25 @@ def _options(
     pass
 
 
+def _run() -> None:
+    if (arguments := plain_count_arguments(sys.argv[1:])) is None:
+        app()
+        return
+    try:
+        count(**arguments)
+    except typer.Exit as stop:
+        sys.exit(stop.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python's last sweeps for garbage take a tenth of a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A code page that lacks a name's letters, or "²", must not fail finished work.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        _run()
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             typer.echo("Stopped. Finished work is kept: the same command resumes.", err=True)

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from paddycount.detect.detail import SOFT_BELOW
-from paddycount.detect.runtime import read_graph
+from paddycount.detect.runtime import WEIGHTS as WEIGHTS
+from paddycount.detect.runtime import read_metadata
 from paddycount.detect.tiling import GRID_PX
 from paddycount.errors import InputError, UsageError
 
 FORMAT = 2  # format 1 lacked `size_weight` and `least_detail`
 METADATA_KEY = "paddycount"
-WEIGHTS = Path(__file__).parents[1] / "weights"
 SHIPPED = ("swift", "cblp")
 DEFAULT = "swift"
 WORKING_GSD_MM = 2.0  # of the shipped models, and of any trained on images of known scale
@@ -106,7 +106,7 @@ def load_model(name_or_path: str | Path | None = None) -> Model:
 
 def _read_settings(path: Path, onnx: bytes) -> Settings:
     try:
-        text = read_graph(onnx).get_rt_info(["framework", METADATA_KEY]).astype(str)
+        text = read_metadata(onnx, METADATA_KEY)
     except RuntimeError as error:
         raise InputError(f"{path}: not an ONNX model made by paddycount, or damaged") from error
     try:

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from paddycount import __version__
+from paddycount.detect.compiled import cached
 from paddycount.offline import import_offline
 
 # RGB bytes (batch, height, width, 3) to the graph's output, which the next call may overwrite.
 Runtime = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
+WEIGHTS = Path(__file__).parents[1] / "weights"
 _CUDA = "CUDAExecutionProvider"
+_PROCESSOR = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+
+_reading = threading.Lock()
+_shipped_locks: dict[str, threading.Lock] = {}
 
 
 def usable_cores() -> int:
@@ -31,7 +38,9 @@ def as_planes(images: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 @cache
 def _core() -> Any:
-    return import_offline("openvino").Core()
+    openvino = import_offline("openvino")
+    openvino.Type.u8.to_dtype()  # its first call deadlocks if two threads make it at once
+    return openvino.Core()
 
 
 def read_graph(onnx: bytes | Path) -> Any:
@@ -39,15 +48,61 @@ def read_graph(onnx: bytes | Path) -> Any:
     return _core().read_model(onnx)
 
 
+def read_metadata(onnx: bytes, key: str) -> str:
+    """Raises RuntimeError if the graph is damaged or lacks the key."""
+    with _reading:
+        return _metadata(onnx, key)
+
+
+@lru_cache(maxsize=1)
+def _metadata(onnx: bytes, key: str) -> str:
+    return str(read_graph(onnx).get_rt_info(["framework", key]).astype(str))
+
+
 def compile_graph(graph: Any, workers: int) -> Any:
-    settings = {
+    return _core().compile_model(graph, "CPU", _settings(workers))
+
+
+def _settings(workers: int) -> dict[str, object]:
+    return {
         "NUM_STREAMS": str(workers),
         "INFERENCE_NUM_THREADS": workers,
         "ENABLE_CPU_PINNING": False,
         # Some processors default to 16-bit floats, which cannot hold pixel coordinates.
         "INFERENCE_PRECISION_HINT": "f32",
     }
-    return _core().compile_model(graph, "CPU", settings)
+
+
+def _compile_for_bytes(onnx: bytes | Path, workers: int) -> Any:
+    graph, openvino = read_graph(onnx), import_offline("openvino")
+    steps = openvino.preprocess.PrePostProcessor(graph)
+    steps.input().tensor().set_element_type(openvino.Type.u8)
+    steps.input().tensor().set_layout(openvino.Layout("NHWC"))
+    steps.input().model().set_layout(openvino.Layout("NCHW"))
+    steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
+    return compile_graph(steps.build(), workers)
+
+
+def _compiled(onnx: bytes | Path, workers: int) -> Any:
+    for path in WEIGHTS.glob("*.onnx"):
+        is_alike = isinstance(onnx, bytes) and path.stat().st_size == len(onnx)
+        if is_alike and path.read_bytes() == onnx:
+            with _shipped_locks.setdefault(path.stem, threading.Lock()):
+                return _compiled_shipped(path.stem, onnx, workers)
+    return _compile_for_bytes(onnx, workers)
+
+
+@lru_cache(maxsize=4)
+def _compiled_shipped(name: str, onnx: bytes, workers: int) -> Any:
+    core, settings = _core(), _settings(workers)
+    processor = [core.get_property("CPU", key) for key in _PROCESSOR]
+    versions = __version__, import_offline("openvino").__version__
+    return cached(
+        name,
+        ascii((versions, processor, settings)).encode() + onnx,
+        lambda: _compile_for_bytes(onnx, workers),
+        lambda blob: core.import_model(blob, "CPU", settings),
+    )
 
 
 class OpenVino:
@@ -57,14 +112,7 @@ class OpenVino:
     """
 
     def __init__(self, onnx: bytes | Path, workers: int) -> None:
-        openvino = import_offline("openvino")
-        openvino.Type.u8.to_dtype()  # its first call deadlocks if two threads make it at once
-        steps = openvino.preprocess.PrePostProcessor(read_graph(onnx))
-        steps.input().tensor().set_element_type(openvino.Type.u8)
-        steps.input().tensor().set_layout(openvino.Layout("NHWC"))
-        steps.input().model().set_layout(openvino.Layout("NCHW"))
-        steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
-        self._compiled = compile_graph(steps.build(), workers)
+        self._compiled = _compiled(onnx, workers)
         self._local = threading.local()
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 
 from paddycount import __version__
 from paddycount.folders import publishing, read_ledger, set_aside
-from paddycount.report.page import write_report
 from paddycount.report.tables import write_counts, write_detections
 from paddycount.results.flight import Flight
 from paddycount.survey.folder import RESULTS
@@ -22,6 +21,8 @@ RUN_FORMAT = 1
 
 def publish(run: Run, survey: Survey, boxes: ReviewedBoxes, *, is_new_count: bool = False) -> Run:
     """Returns the run with notes on any files that were moved, removed or left behind."""
+    from paddycount.report.page import write_report  # Workers.warm_up has begun to load it
+
     store, folder, notes = boxes.store, run.out, list(run.notes)
     counts = counts_of(folder, survey, run.flights, boxes.threshold, run.errors)
     earlier_boxes = read_ledger(folder).get("detections.csv")

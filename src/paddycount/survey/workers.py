@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from importlib import import_module
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -56,9 +57,10 @@ class Workers:
         return 4 * self.detector.workers
 
     def warm_up(self) -> None:
-        """Start loading the networks beside the first decode. A failure recurs at its first use."""
+        """Start loading all else beside the first decode. A failure recurs at its first use."""
         self._helpers.submit(self.detector.warm_up)
         self._helpers.submit(gauge)
+        self._helpers.submit(import_module, "paddycount.report.page")
 
     def photo(
         self, job: PhotoJob, recall: Callable[[str], Sequence[Result]], of: int
