@@ -189,6 +189,7 @@ def test_a_quadrat_s_row_has_its_picture(tmp_path, out):
     set_plots(out, None, tmp_path, [Quadrat("Q1", identity, corners, 0.04)])
     picture = read_run(out).report.flight_pictures()[0].plots[0]
     assert (len(picture.inside), share_on_dots(picture)) == (6, 1)
+    assert not read_run(out).report.scale_advice
 
 
 def test_a_photo_is_enlarged_as_the_network_saw_it(tmp_path, out):

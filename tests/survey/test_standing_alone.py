@@ -1,10 +1,13 @@
 """A run keeps its plots and its model, finds its images, and leaves no table behind another."""
 
+import dataclasses
 import json
 import os
 import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from running import run_command
 from survey.dots import dots, read_table, save_dots, save_mosaic, tables
@@ -143,6 +146,40 @@ def test_a_yield_in_another_folder_is_said_to_be_out_of_date(trial, tmp_path):
     assert not any("earlier counts" in note for note in rewrite(trial / "run").notes)
     add_panicles(trial / "run", 1)
     assert f"{tmp_path / 'y'} is of earlier counts" in rewrite(trial / "run").notes[-1]
+
+
+def test_a_season_beside_a_moved_run_is_said_to_be_out_of_date_until_redone(trial, tmp_path):
+    paddycount.write_season(paddycount.track_season(trial / "run"), trial / "season")
+    moved = trial.rename(tmp_path / "moved")
+    add_panicles(moved / "run", 1)
+    assert f"season in {moved / 'season'} is of earlier" in rewrite(moved / "run").notes[-1]
+    paddycount.write_season(paddycount.track_season(moved / "run"), moved / "season")
+    assert not any("earlier counts" in note for note in rewrite(moved / "run").notes)
+
+
+@pytest.mark.parametrize("inside", [".", "results/2024"])
+def test_a_season_and_a_yield_inside_the_run_follow_it(trial, inside):
+    run, factors = trial / "run", (*FACTORS, "--visible-share", 0.5)
+    for added in (4, 8):
+        for command in ("yield", "season"):
+            assert run_command(command, run, *factors, "--out", run / inside)[0] == 0
+        add_panicles(run, added)
+        assert not any("earlier counts" in note for note in rewrite(run).notes)
+        expected = [pytest.approx((100 + added) / 0.64 * 0.04, rel=0.002)]
+        for table in ("yield.csv", "trial.csv"):
+            assert column(run / inside / table, "yield_t_ha") == expected
+    assert not list(run.rglob("kept-*"))
+
+
+def test_a_flight_too_blurred_to_count_keeps_its_plots_with_the_cause(trial, detector):
+    detector.settings = dataclasses.replace(detector.settings, least_detail=0.37)
+    texture = np.random.default_rng(0).integers(0, 130, (100, 200, 3), np.uint8)
+    blurred = cv2.GaussianBlur(texture.repeat(4, 0).repeat(4, 1), (0, 0), 4)
+    mosaic = save_mosaic(trial / "2024-08-22.tif", blurred)
+    run = paddycount.count(mosaic, trial / "blurred", plots=trial / "p.geojson", plot_id="tag")
+    [plot] = run.plots
+    assert (run.total, plot.count, plot.density_per_m2) == (None, None, None)
+    assert "too blurred" in plot.status
 
 
 def test_counts_are_current_while_another_command_holds_the_folder(trial):

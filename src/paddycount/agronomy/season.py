@@ -1,5 +1,6 @@
 """Repeated flights into one trial table: heading date, plateau and yield, and the ranking."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,23 @@ _MAX_DAYS_TO_HEADING = 365
 
 
 @dataclass(frozen=True)
+class SeasonOptions:
+    of_yield: YieldOptions
+    roles: Roles
+    sowing_date: date | None
+
+    def to_json(self) -> str:
+        return json.dumps([self.of_yield.to_json(), self.roles, self.sowing_date], default=str)
+
+    @staticmethod
+    def from_json(text: str) -> "SeasonOptions":
+        of_yield, roles, sown = json.loads(text)
+        return SeasonOptions(
+            YieldOptions.from_json(of_yield), Roles(*roles), sown and date.fromisoformat(sown)
+        )
+
+
+@dataclass(frozen=True)
 class Season:
     """Every sequence has an item for each plot, in the order of `plots`."""
 
@@ -44,6 +62,7 @@ class Season:
     fit: ShareFit | None
     genotypes: Genotypes | None
     runs: Sequence[RunCounts] = field(repr=False)
+    options: SeasonOptions = field(repr=False)
 
     @property
     def unlike_counting(self) -> str | None:
@@ -56,9 +75,8 @@ class Season:
         return {plot: outlines[plot] for plot in self.design.plots if outlines.get(plot)}
 
 
-def season_of(
-    runs: Sequence[RunCounts], options: YieldOptions, roles: Roles, sowing_date: date | None
-) -> Season:
+def season_of(runs: Sequence[RunCounts], chosen: SeasonOptions) -> Season:
+    options, roles = chosen.of_yield, chosen.roles
     histories = gather(runs, options, for_season=True)
     notes = list(histories.notes)
     plots, design = trace(histories), design_of(histories, notes)
@@ -76,7 +94,7 @@ def season_of(
         for row, (plot, one) in enumerate(zip(plots, yields, strict=True)):
             statuses[row] = joined_status(statuses[row], one.status.replace(f": {plot.status}", ""))
 
-    to_heading = _days_to_heading(plots, design.sowing_dates(sowing_date))
+    to_heading = _days_to_heading(plots, design.sowing_dates(chosen.sowing_date))
     measured: dict[Trait, Sequence[float | None]] = {
         YIELD: [one.yield_t_ha for one in yields or ()],
         PLATEAU: [
@@ -90,7 +108,9 @@ def season_of(
     traits = {t: values for t, values in measured.items() if any(v is not None for v in values)}
     genotypes = rank_genotypes(design, traits, [bool(plot.fall) for plot in plots], roles, notes)
     days = sorted({day for plot in plots for day in plot.flights} - {UNDATED})
-    return Season(plots, notes, days, design, traits, statuses, yields, fit, genotypes, runs)
+    return Season(
+        plots, notes, days, design, traits, statuses, yields, fit, genotypes, runs, chosen
+    )
 
 
 def _unlike_counting(runs: Sequence[RunCounts]) -> str | None:

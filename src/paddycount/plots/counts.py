@@ -16,6 +16,7 @@ from paddycount.plots.plot_map import PlotMap
 from paddycount.tables import Cell, write_csv
 from paddycount.tables.ids import free_name
 
+UNCOUNTED_IMAGERY = "its imagery could not be counted"
 MIN_COVERED = 0.5  # under this, the part seen does not speak for the plot
 _MIN_OVERLAP = 0.02  # of a plot's area; outlines drawn by hand overlap by less
 PLOTS_CSV_COLUMNS = (
@@ -129,7 +130,7 @@ def _measured(plot: PlotCount, count: int | None, area_m2: float, ground: Ground
         return replace(plot, area_m2=0.0, covered=0.0, status="off the imagery")
     plot = replace(plot, area_m2=round(area_m2, 4), covered=covered)
     if count is None:
-        return replace(plot, status="its imagery could not be counted")
+        return replace(plot, status=UNCOUNTED_IMAGERY)
     plot = replace(plot, count=count)
     if covered < MIN_COVERED:
         return replace(plot, status="under half covered")

@@ -1,5 +1,6 @@
 """The public calls of `yield` and `season`: runs are opened here, and results published."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from os import PathLike
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from paddycount.agronomy.genotypes import Roles
 from paddycount.agronomy.options import File, Given, YieldOptions
-from paddycount.agronomy.season import Season, season_of
+from paddycount.agronomy.season import Season, SeasonOptions, season_of
 from paddycount.agronomy.yields import YieldEstimate, yield_of
 from paddycount.folders import publishing
 from paddycount.report.agronomy import (
@@ -77,7 +78,7 @@ def write_yield(estimate: YieldEstimate, out: File) -> list[str]:
     notes: list[str] = []
     with publishing(Path(out), YIELD_FILES, notes) as staging:
         write_yield_files(estimate, staging)
-    remember(estimate.runs[0].folder, Path(out), estimate.options.to_json())
+    remember(estimate.runs[0], "yield", Path(out), estimate.options.to_json())
     return notes
 
 
@@ -125,7 +126,7 @@ def track_season(
     )
     folders = [runs] if isinstance(runs, str | PathLike) else runs
     counts = [open_counts(Path(folder)) for folder in folders]
-    return season_of(counts, options, Roles(genotype, replicate, block), sowing_date)
+    return season_of(counts, SeasonOptions(options, Roles(genotype, replicate, block), sowing_date))
 
 
 def write_season(
@@ -136,6 +137,8 @@ def write_season(
     truth: TrueValues | None = None,
 ) -> list[str]:
     """Write trial.csv, genotypes.csv, heading.csv, season.csv and season.html.
+
+    In the folder of the season's only run, or below it, they follow each later correction.
 
     Args:
         season: From `track_season`.
@@ -151,6 +154,8 @@ def write_season(
     notes: list[str] = []
     with publishing(Path(out), SEASON_FILES, notes) as staging:
         write_season_files(season, staging, breedbase, truth)
+    options = {"season": season.options.to_json(), "breedbase": breedbase, "truth": truth}
     for run in season.runs:
-        remember(run.folder, Path(out))
+        alone = json.dumps(options, default=dict) if len(season.runs) == 1 else None
+        remember(run, "season", Path(out), alone)
     return notes

@@ -7,7 +7,7 @@ from paddycount.agronomy.counted import RunCounts
 from paddycount.errors import InputError
 from paddycount.folders import BusyError
 from paddycount.survey.folder import has_store, read_survey
-from paddycount.survey.following import follow
+from paddycount.survey.following import Command, follow
 from paddycount.survey.store import Store
 from paddycount.survey.stored_counts import counts_of, current_counts, save_counts
 
@@ -30,14 +30,10 @@ def open_counts(folder: Path | str) -> RunCounts:
         return counts_of(folder, survey, run.flights, boxes.threshold, run.errors)
 
 
-def remember(run: Path | str, out: Path | str, yield_options: str | None = None) -> None:
-    """Note that `out` holds something derived from the run's counts as they are now.
-
-    A yield in the run's own folder then follows each recount and correction.
-    """
-    counts = open_counts(run)
-    with Store(Path(run)) as store:
-        follow(store, counts, Path(out), yield_options)
+def remember(counts: RunCounts, command: Command, out: Path, options: str | None) -> None:
+    """Tell the run that `out` holds something derived from these counts of it."""
+    with Store(counts.folder) as store:
+        follow(store, counts, command, out, options)
 
 
 def store_counts(counts: RunCounts) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,6 +83,7 @@ def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
     for placed, own_plots, own_notes in zip(placing.flights, plots, flight_notes, strict=True):
         name, day, images = placed.of
         rows = [_row(image, name, boxes, placing, image.name in counted) for image in images]
+        own_plots = _with_cause(own_plots, rows)
         quick_map = cache(partial(_quick_map, placed, boxes))
         flights.append(Flight(name, day, rows, placed.ground, own_plots, placed.poses, quick_map))
         notes += [f"{name}: {note}" if len(placing.flights) > 1 else note for note in own_notes]
@@ -90,7 +91,10 @@ def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
         errors.append(f"{settings.plots}: {fault}")
         notes.append(f"No plots: {errors[-1]}")
 
-    advice = Counter(scale.no_area for name in counted if (scale := placing.scales[name]).no_area)
+    # Quadrats give a photo a density with no scale.
+    with_quadrat = {row.attributes.get("image") for rows in plots for row in rows if row.area_m2}
+    unmeasured = (placing.scales[name] for name in counted if name not in with_quadrat)
+    advice = Counter(scale.no_area for scale in unmeasured if scale.no_area)
     review = boxes.review(counted.values(), notes)
     report = Report(
         title=folder.resolve().name,
@@ -138,6 +142,17 @@ def _plots_by_flight(
         by_flight.append([] if is_stray and flight.ground is None else rows)
         faults.append(fault)
     return (none, faults[0]) if all(faults) else (by_flight, None)
+
+
+def _with_cause(plots: list[PlotCount], images: Sequence[ImageRow]) -> list[PlotCount]:
+    """Plots on imagery that has no count say why it has none."""
+    causes = {row.status.partition(":")[0] for row in images if row.count is None}
+    if not (plots and causes):
+        return plots
+    from paddycount.plots.counts import UNCOUNTED_IMAGERY
+
+    status = f"{UNCOUNTED_IMAGERY}: {', '.join(sorted(causes))}"
+    return [replace(p, status=status) if p.status == UNCOUNTED_IMAGERY else p for p in plots]
 
 
 def _why_no_count(result: Result) -> str:

@@ -16,7 +16,7 @@ from paddycount.mapping.scale import Scale, ScaleOptions
 from paddycount.survey.choices import Choices, choose
 from paddycount.survey.counting import Counter, Progress
 from paddycount.survey.folder import RESULTS, claim, find_images
-from paddycount.survey.following import forget_derived, yield_results
+from paddycount.survey.following import derived_results, forget_derived
 from paddycount.survey.measuring import Run, measure
 from paddycount.survey.own_model import keep_model
 from paddycount.survey.placing import place
@@ -75,7 +75,7 @@ def count(
             unless the plots are kept from a count that turned this off.
         threshold: The least score that counts. By default, the review's, or else the model's.
         zoom_factor: How many times as large the model sees the images as it would by itself. By
-            default, this survey's last one, which the review may have fitted, or else 1.
+            default, this survey's last one with this model, as the review fitted it, or else 1.
         cluster: The address of a Dask scheduler to count on.
         watch: Count photos as they land, and return only after a KeyboardInterrupt.
         progress: Is called with the images done and the images in all.
@@ -170,7 +170,7 @@ def _set_aside_another_survey(store: Store, images: Sequence[RunImage]) -> list[
     earlier = _identities(store.images(last.model_sha256)) if last else set()
     if not earlier or earlier & _identities(images):
         return []
-    kept = set_aside(store.folder, [*yield_results(store), *RESULTS])
+    kept = set_aside(store.folder, [*derived_results(store, in_subfolders=True), *RESULTS])
     forget_derived(store)
     return [f"The folder held the results of other images: they are now in {kept}."] if kept else []
 

@@ -58,6 +58,8 @@ def _figures(flight: Flight) -> Iterator[str]:
         yield (flight.ground and flight.ground.no_total) or (
             "No total: the images have no place on the ground, so they may overlap."
         )
+    else:
+        yield "No image has a count."
     if density := figures.density:
         several = quantity(density.how_many, density.over.removesuffix("s"))
         over = "that ground" if density.over == "ground" else several
