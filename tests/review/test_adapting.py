@@ -90,6 +90,21 @@ def test_a_badly_set_threshold_makes_no_new_model_better(open_review, card, tmp_
     assert load_model(tmp_path / "model").sha256 == shipped.sha256
 
 
+def test_a_model_adapted_at_a_zoom_factor_zooms_so_in_any_run(open_review, card, tmp_path):
+    def zooms(out, **options):
+        paddycount.count(card, out, **options)
+        return [image.zoom for image in CountedRun(out).images.values()]
+
+    out = tmp_path / "run"
+    with_no_scale = zooms(tmp_path / "no scale", zoom_factor=1.4)
+    trained_at = zooms(out, gsd=2, zoom_factor=1.4)
+    agree_with_every_box(open_review(out))
+    model = paddycount.adapt(out, tmp_path / "model", epochs=1).tuned.path
+    assert zooms(tmp_path / "other", gsd=2, model=model) == pytest.approx(trained_at, rel=0.08)
+    assert zooms(tmp_path / "other", model=model) == pytest.approx(with_no_scale, rel=0.08)
+    assert zooms(out, gsd=2, model=model) == pytest.approx(trained_at, rel=0.08)
+
+
 def test_adapting_helps_and_its_model_is_on_offer_until_used(
     open_review, open_page, serve, scenes, tmp_path
 ):

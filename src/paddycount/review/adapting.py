@@ -19,8 +19,8 @@ from paddycount.review.dataset import (
     checked_places,
     write_windows,
 )
-from paddycount.review.exam import detect_in, true_boxes
 from paddycount.review.pixels import open_image
+from paddycount.review.window_boxes import detect_in, true_boxes
 from paddycount.survey.own_model import require_model
 from paddycount.training.adaptation import Adaptation, CheckedWindows, fine_tune
 
@@ -70,6 +70,7 @@ def adapt(
     with tempfile.TemporaryDirectory() as scratch:
         written = write_windows(counted, Path(scratch), {p for p in earlier if earlier[p]})
         held_out = [window.place for window in written if window.is_held_out]
+        trained_on = [window.place for window in written if not window.is_held_out]
         if len(held_out) < FEWEST_HELD_OUT:
             raise UsageError(f"{start.name} has trained on these windows: check some new ones.")
         result = fine_tune(
@@ -78,7 +79,8 @@ def adapt(
                 counted.folder, {name: [*images] for name, images in as_splits(written).items()}
             ),
             {window.labelled.path: window.zoom for window in written},
-            _exam(counted, corrections, held_out, [c.place for c in written if not c.is_held_out]),
+            counted.settings.zoom_factor,
+            _checked_windows(counted, corrections, held_out, trained_on),
             Path(out),
             minutes=DEFAULT_MINUTES if minutes is None and epochs is None else minutes,
             epochs=epochs,
@@ -89,7 +91,7 @@ def adapt(
     return result
 
 
-def _exam(
+def _checked_windows(
     run: CountedRun, corrections: Corrections, held_out: list[Place], trained_on: list[Place]
 ) -> CheckedWindows:
     places = held_out + trained_on

@@ -16,9 +16,9 @@ from paddycount.errors import InputError, UsageError
 from paddycount.evaluation.metrics import unbiased_threshold
 from paddycount.review.counted import CountedRun
 from paddycount.review.dataset import checked_places
-from paddycount.review.exam import detect_in, true_boxes
 from paddycount.review.pixels import open_image
 from paddycount.review.recounting import count_again
+from paddycount.review.window_boxes import detect_in, true_boxes
 from paddycount.survey.own_model import find_model
 from paddycount.survey.workers import load_detector
 from paddycount.training.comparing import Mistakes, is_clear_gain

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paddycount.detect.model import DEFAULT
+from paddycount.detect.model import DEFAULT, load_model
 from paddycount.errors import InputError
 from paddycount.folders import digest
 from paddycount.imagery.camera import Camera
@@ -107,7 +107,10 @@ def _with_earlier(
         notes.append(
             f"Kept this run's model, {chosen.model}. `--model {DEFAULT}` gives the default one."
         )
-    if lacks_zoom:
+    if lacks_zoom and given.model and load_model(given.model).sha256 != earlier.model_sha256:
+        # A model that was adapted in this run has the factor in its own settings.
+        notes.append(f"The zoom factor, {earlier.zoom_factor:g}, was the last model's: not kept.")
+    elif lacks_zoom:
         chosen = replace(chosen, zoom_factor=earlier.zoom_factor)
         notes.append(
             f"Kept this run's zoom factor, {earlier.zoom_factor:g}. `--zoom-factor 1` drops it."

@@ -9,7 +9,8 @@ from typing import Any
 
 from paddycount.boxes import Boxes, Detections
 from paddycount.datasets.dataset import Dataset
-from paddycount.detect.model import Model, load_model
+from paddycount.detect.model import Model, Settings, load_model
+from paddycount.detect.zoom import MOST_FOUND_ZOOM
 from paddycount.errors import UsageError
 from paddycount.evaluation.metrics import unbiased_threshold
 from paddycount.exporting.model_file import write_graph
@@ -56,6 +57,7 @@ def fine_tune(
     start: Model,
     dataset: Dataset,
     zooms: Mapping[Path, float],
+    zoom_factor: float,
     checked: CheckedWindows,
     out: Path,
     **options: Any,
@@ -63,7 +65,7 @@ def fine_tune(
     """Train, compare with `start`, and leave the better as `out/model.onnx`.
 
     Both are judged at fitted thresholds, or a badly set one would make any model seem a gain.
-    `options` are those of `train`.
+    `zooms` are `zoom_factor` times those that `start` chooses. `options` are those of `train`.
     """
     truths = checked.truths[: checked.held_out]
     if not any(map(len, truths)):
@@ -80,9 +82,8 @@ def fine_tune(
         "figures_on": f"{len(truths)} checked windows that it did not train on.",
         "figures": {"counting_error": round(after.counting_error, 3)},
     }
-    settings = replace(
-        tuned.settings, threshold=unbiased_threshold(found, checked.truths), card=card
-    )
+    threshold = unbiased_threshold(found, checked.truths)
+    settings = replace(_zoomed(start.settings, zoom_factor), threshold=threshold, card=card)
     tuned = write_graph(tuned.path, tuned.onnx, settings)
 
     is_better = after.are_fewer_than(before)
@@ -97,3 +98,14 @@ def fine_tune(
         about = {"format": ADAPTATION_FORMAT, "initial_sha256": start.sha256}
         partial.write_text(json.dumps(about | result.figures(), indent=2))
     return result
+
+
+def _zoomed(settings: Settings, factor: float) -> Settings:
+    """A model must see other images at the zoom that it was tuned at."""
+    finest, coarsest = settings.look_range_mm
+    return replace(
+        settings,
+        working_gsd_mm=settings.working_gsd_mm and settings.working_gsd_mm / factor,
+        usual_zoom=min(settings.usual_zoom * factor, MOST_FOUND_ZOOM),
+        look_range_mm=(finest / factor, coarsest / factor),
+    )
