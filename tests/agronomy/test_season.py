@@ -151,7 +151,8 @@ def test_a_field_with_no_plots_keeps_one_cropped_share_before_heading(tmp_path):
         replace(
             image_flight({"a.jpg": 1}, day),
             ground=seen("ground", level("007", day) / 2),
-            cropped_share=0.5 if level("007", day) > 200 else None,
+            # Where only the earliest parts have headed, the rest passes for bare ground.
+            cropped_share=level("007", day) / 600 if level("007", day) > 20 else None,
         )
         for day in DAYS
     ]

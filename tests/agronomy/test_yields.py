@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -258,6 +259,15 @@ def test_a_flight_with_no_plots_is_one_field_over_its_crop(tmp_path):
     run = stored(tmp_path, replace(photos, ground=seen("ground", 150, 40), cropped_share=0.6))
     estimate = estimate_yield(run, visible_share=1, **PANICLE)
     assert (yields(estimate), estimate.extent) == ([5], "as one field")
+
+
+def test_flights_of_other_ground_each_have_their_own_cropped_share(tmp_path):
+    def flight(day, per_m2, area_m2):
+        ground = seen("ground", per_m2, area_m2)
+        return replace(image_flight({"a.jpg": 1}, day), ground=ground, cropped_share=per_m2 / 250)
+
+    run = stored(tmp_path, flight(DAYS[0], 150, 40), flight(DAYS[0] + timedelta(1), 75, 80))
+    assert yields(estimate_yield(run, visible_share=1, **PANICLE)) == [5]
 
 
 def test_stored_options_need_their_sheets_no_more(run):

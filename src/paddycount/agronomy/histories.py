@@ -21,6 +21,8 @@ Unit = Literal["plot", "image", "field"]  # what stands for a plot
 Sighting = tuple[str, date | None, Observation]  # of a plot, on a day
 SheetPlots = tuple[Sheet, list[str | None]]  # a sheet, and the plot of each of its rows
 
+_HEADED = 0.85  # of the densest flight's density
+_SAME_AREA = 0.1
 WHOLE_FIELD = "all"
 UNDATED = date.min  # the day of a lone flight, whose yield needs none, or of an unreadable image
 
@@ -158,15 +160,21 @@ def _lack_ground(flights: Sequence[RunFlight]) -> bool:
 
 
 def _field(flights: Sequence[RunFlight], notes: list[str]) -> Iterator[Sighting]:
-    """Before heading nothing shows where the crop is, so the densest flight speaks for those."""
+    """A crop that is still heading is patchy, so the densest flight says how much ground it has."""
     counts = [flight.counts for flight in flights]
-    shares = [(f.ground.density_per_m2, f.cropped_share) for f in counts if f.ground]
-    _, usual = max((pair for pair in shares if all(pair)), default=(None, None))
+    figures = [
+        (f.ground.density_per_m2, f.ground.area_m2, f.cropped_share) for f in counts if f.ground
+    ]
+    top_per_m2, top_m2, usual = max(filter(all, figures), default=(None, None, None))
     over = f", over the {usual:.0%} of their ground that bears the crop" if usual else ""
     notes.append(f"with no plots, the images are taken as one field, '{WHOLE_FIELD}'{over}")
     for flight in counts:
         if ground := flight.ground:
-            share = flight.cropped_share or usual or 1.0
+            share, own = usual or 1.0, flight.cropped_share
+            if own and top_per_m2 and top_m2 and ground.area_m2 and ground.density_per_m2:
+                is_headed = ground.density_per_m2 / own >= _HEADED * top_per_m2 / share
+                is_other_ground = abs(ground.area_m2 / top_m2 - 1) > _SAME_AREA
+                share = own if is_headed and is_other_ground else share
             cropped = replace(ground, area_m2=ground.area_m2 and ground.area_m2 * share)
             yield WHOLE_FIELD, flight.day, replace(cropped.times(1 / share), name=WHOLE_FIELD)
         elif flight.day or _lack_ground(flights):
