@@ -149,17 +149,19 @@ def test_a_yield_in_another_folder_is_said_to_be_out_of_date(trial, tmp_path):
 
 
 def test_a_season_beside_a_moved_run_is_said_to_be_out_of_date_until_redone(trial, tmp_path):
-    paddycount.write_season(paddycount.track_season(trial / "run"), trial / "season")
+    (dates := tmp_path / "dates.csv").write_text("run,date\nrun,2024-08-22\n")
+    run_command("season", trial / "run", "--sheet", dates, "--out", trial / "season")
     moved = trial.rename(tmp_path / "moved")
     add_panicles(moved / "run", 1)
     assert f"season in {moved / 'season'} is of earlier" in rewrite(moved / "run").notes[-1]
-    paddycount.write_season(paddycount.track_season(moved / "run"), moved / "season")
+    run_command("season", moved / "run", "--sheet", dates, "--out", moved / "season")
     assert not any("earlier counts" in note for note in rewrite(moved / "run").notes)
 
 
 @pytest.mark.parametrize("inside", [".", "results/2024"])
 def test_a_season_and_a_yield_inside_the_run_follow_it(trial, inside):
-    run, factors = trial / "run", (*FACTORS, "--visible-share", 0.5)
+    (dates := trial / "dates.csv").write_text("run,date\nrun,2024-08-22\n")
+    run, factors = trial / "run", (*FACTORS, "--visible-share", 0.5, "--sheet", dates)
     for added in (4, 8):
         for command in ("yield", "season"):
             assert run_command(command, run, *factors, "--out", run / inside)[0] == 0
