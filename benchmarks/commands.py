@@ -18,7 +18,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import COMMAND, measure
+from measuring import COMMAND, measure, processor
 
 
 class Sizes(NamedTuple):
@@ -28,7 +28,7 @@ class Sizes(NamedTuple):
     plots: int  # in ranges of ten
 
 
-SMALL, LARGE = Sizes(1, 2048, 200, 40), Sizes(10, 10_240, 2000, 1000)
+SMALL, LARGE = Sizes(1, 2048, 60, 40), Sizes(10, 6400, 600, 1000)
 TINY = Sizes(1, 1024, 25, 10)
 INPUTS = Path(__file__).with_name("command_inputs.py")
 FACTORS = {"spikelets": 110, "filled": 0.85, "grain_weight": 25, "visible_share": 0.8}
@@ -126,7 +126,7 @@ def time_modelling(sizes):
     run(frames, "dataset frames --out tiles", "p.make_dataset('frames', out)")
     run(frames, "evaluate frames --out figures", "p.evaluate('frames')")
     command = f"train frames --out model --minutes {TRAINING_MINUTES}"
-    call = f"p.train('frames', out, minutes={TRAINING_MINUTES})"
+    call = sizes != LARGE and f"p.train('frames', out, minutes={TRAINING_MINUTES})"
     run(f"{frames}, with {60 * TRAINING_MINUTES:g} s of training", command, call)
 
 
@@ -143,11 +143,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true", help="tiny inputs, to check the script")
     quick = parser.parse_args().quick
+    print(f"{processor()}\n")
     print("| Command | Input | Seconds | Peak MB | In Python, seconds |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         chosen = [TINY] if quick else [SMALL, LARGE]
         flights = [time_sized(Path(scratch, str(n)), sizes) for n, sizes in enumerate(chosen)]
-        run("8 plots", "demo", "p.demo(out)")
+        run("18 plots on 6 dates", "demo")
         run("The default model", "info")
         run("`--arch cblp`", "info --arch cblp")
         run(
@@ -156,7 +157,7 @@ def main():
             "p.export(None, out, formats=['onnx'])",
         )
         if not quick:
-            run("All four formats", "export --out all", "p.export(None, out)")
+            run("All four formats", "export --out all")
             print(f"\nThe large flight took {flights[1] / flights[0]:.1f} times as long.")
 
 

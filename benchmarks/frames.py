@@ -1,8 +1,10 @@
 """Counting 19-megapixel frames, from files to written results, beside the peers in one run.
 
-    python benchmarks/frames.py DATA --peer-python PYTHON [--work DIR]
+    python benchmarks/frames.py DATA --peer-python PYTHON [--work DIR] [--other COMMAND]
 
 DATA holds rice-frames, rice-season and rice-boxes. PYTHON has peer-requirements.txt installed.
+The time of each further frame is the difference between a long run and a short one of the same
+frames. The peers' is that of the long run, after one frame to warm up.
 """
 
 import argparse
@@ -15,38 +17,44 @@ from pathlib import Path
 from statistics import median
 
 import simplejpeg
-from measuring import COMMAND, distinct_copies, measure
+from measuring import COMMAND, distinct_copies, measure, processor
 
 from paddycount.detect.runtime import usable_cores
 
-FRAMES, SMALL_IMAGES, ROUNDS = 40, 300, 3
+FRAMES, CBLP_FRAMES, SMALL_IMAGES, COLD_STARTS = 40, 16, 200, 3
+SCALE = "--gsd", 0.5
 PEER = Path(__file__).with_name("peer.py")
-# Counts a folder twice, into fresh folders, and prints the seconds of each pass.
+USUAL, TUNED, AHEAD = "Usual peer", "Tuned peer", "Tuned peer, decoding ahead"
+TUNED_ON_ALL = "Tuned peer, all the frames"
+# Counts a few frames to warm up, and prints the seconds of all of them.
 PYTHON_CALL = """
 import json, sys, tempfile, time, paddycount
-seconds = []
-for _ in range(2):
+for folder in sys.argv[1:]:
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        paddycount.count(sys.argv[1], out, **json.loads(sys.argv[2]))
-        seconds.append(time.perf_counter() - start)
-print(json.dumps(seconds))
+        paddycount.count(folder, out, gsd=0.5)
+        print(json.dumps([time.perf_counter() - start]))
 """
 
 
-def warm_pass(*command):
-    """The seconds of the last pass that the process printed, and its peak memory."""
+def size(folder):
+    return len(list(folder.iterdir()))
+
+
+def warm(folder, *command):
+    """Seconds for each image, of the last pass that the process printed; and its peak memory."""
     run = measure(*command)
-    return json.loads(run.output.splitlines()[-1])[-1], run.peak_mb
+    return json.loads(run.output.splitlines()[-1])[-1] / size(folder), run.peak_mb
 
 
-def python_call(folder, **options):
-    return warm_pass(sys.executable, "-c", PYTHON_CALL, folder, json.dumps(options))
-
-
-def command(folder, *options):
+def count(folder, *options, command=COMMAND):
     with tempfile.TemporaryDirectory() as out:
-        return measure(COMMAND, "count", folder, "--out", out, *options)[:2]
+        return measure(command, "count", folder, "--out", out, *options)[:2]
+
+
+def further(few, many, *options):
+    (short, _), (long, peak_mb) = count(few, *options), count(many, *options)
+    return (long - short) / (size(many) - size(few)), peak_mb
 
 
 def decoding_floor(folder):
@@ -56,47 +64,79 @@ def decoding_floor(folder):
     start = time.perf_counter()
     with ThreadPoolExecutor(usable_cores()) as pool:
         list(pool.map(decode, folder.iterdir()))
-    return time.perf_counter() - start, None
+    return (time.perf_counter() - start) / size(folder), None
 
 
-def cases(data, folder, peer):
-    """Name: (how many images, a function that gives seconds and peak memory)."""
-    photos = sorted(data.glob("rice-frames/*/FSF1E_*.jpg"))
-    frames = distinct_copies(photos, FRAMES, folder / "frames")
-    one = distinct_copies(photos[-1:], 1, folder / "one")
-    small = distinct_copies(
-        sorted(data.glob("rice-season/*/*.jpg")), SMALL_IMAGES, folder / "small"
-    )
-    return {
-        "Usual peer": (1, lambda: warm_pass(*peer("usual"), one, 2)),
-        "Tuned peer": (FRAMES, lambda: warm_pass(*peer("tuned"), frames, 2)),
-        "Tuned peer, decoding ahead": (FRAMES, lambda: warm_pass(*peer("prefetching"), frames, 2)),
-        "Python call, `gsd=0.5`": (FRAMES, lambda: python_call(frames, gsd=0.5)),
-        "Python call, no scale": (FRAMES, lambda: python_call(frames)),
-        "Python call, `cblp`, `gsd=0.5`": (
-            FRAMES,
-            lambda: python_call(frames, gsd=0.5, model="cblp"),
-        ),
-        "Command, `--gsd 0.5`, with start-up": (FRAMES, lambda: command(frames, "--gsd", 0.5)),
-        "Command, no scale, with start-up": (FRAMES, lambda: command(frames)),
-        "JPEG decoding at 1/4 size alone": (FRAMES, lambda: decoding_floor(frames)),
-        "Cold: tuned peer, one frame": (1, lambda: measure(*peer("tuned"), one)[:2]),
-        "Cold: command, one frame, `--gsd 0.5`": (1, lambda: command(one, "--gsd", 0.5)),
-        "Cold: command, one frame, no scale": (1, lambda: command(one)),
-        "Cold: `--help`": (1, lambda: measure(COMMAND, "--help")[:2]),
-        "224 px: Python call, `gsd=4`": (SMALL_IMAGES, lambda: python_call(small, gsd=4)),
-        "224 px: Python call, no scale": (SMALL_IMAGES, lambda: python_call(small)),
-        "224 px: command, no scale, with start-up": (SMALL_IMAGES, lambda: command(small)),
+def cases(data, folder, peer, other):
+    """Of batches and of cold starts. Each gives seconds for an image, and peak memory."""
+
+    def copies(name, photos, least):
+        return distinct_copies(photos, -(-least // len(photos)) * len(photos), folder / name)
+
+    def warm_peer(mode, frames):
+        return lambda: warm(frames, *peer(mode), frames, "warm")
+
+    scaled = sorted(data.glob("rice-frames/*/FSF1E_*.jpg"))
+    every = sorted(data.glob("rice-frames/*/*.jpg"))
+    small = sorted(data.glob("rice-season/*/*.jpg"))[:SMALL_IMAGES]
+    one, few = copies("one", scaled[-1:], 1), copies("few", scaled, 1)
+    some, many = copies("some", scaled, CBLP_FRAMES), copies("many", scaled, FRAMES)
+    each, mixed = copies("each", every, 1), copies("mixed", every, FRAMES)
+    smalls = copies("few-small", small[:4], 1), copies("small", small, 1)
+    batches = {
+        USUAL: warm_peer("usual", one),
+        TUNED: warm_peer("tuned", many),
+        "Command, `--gsd 0.5`": lambda: further(few, many, *SCALE),
+        AHEAD: warm_peer("prefetching", many),
+        "Command, `cblp`, `--gsd 0.5`": lambda: further(few, some, *SCALE, "--model", "cblp"),
+        "Python call, `gsd=0.5`": lambda: warm(many, sys.executable, "-c", PYTHON_CALL, one, many),
+        "JPEG decoding at 1/4 size alone": lambda: decoding_floor(many),
+        TUNED_ON_ALL: warm_peer("tuned", mixed),
+        "Command, no scale, all the frames": lambda: further(each, mixed),
+        "224 px: command, no scale": lambda: further(*smalls),
     }
+    cold = {
+        "Tuned peer, one frame": lambda: measure(*peer("tuned"), one)[:2],
+        "Command, one frame, `--gsd 0.5`": lambda: count(one, *SCALE),
+        "Command, one frame, no scale": lambda: count(one),
+        "`--help`": lambda: measure(COMMAND, "--help")[:2],
+    }
+    if other:
+        cold["Other command, `--gsd 0.5`"] = lambda: count(one, *SCALE, command=other)
+        cold["Other command, no scale"] = lambda: count(one, command=other)
+    return batches, cold
+
+
+def medians(chosen, rounds, once):
+    """Rounds go through every case in turn, so that drift in the machine's speed hits all alike."""
+    runs = {name: [] for name in chosen}
+    for number in range(rounds):
+        for name in (name for name in chosen if number == 0 or name != once):
+            runs[name].append(chosen[name]())
+    return {name: (median(s for s, _ in some), some[-1][1] or 0) for name, some in runs.items()}
+
+
+def show_batches(timed):
+    print(
+        "| Case | ms for each further image | Against the usual peer | Against the tuned peer "
+        "| Against that, decoding ahead | Peak MB |\n" + "|---" * 6 + "|"
+    )
+    for name, (seconds, peak_mb) in timed.items():
+        peers = (None, TUNED_ON_ALL, None) if "all the frames" in name else (USUAL, TUNED, AHEAD)
+        is_ours = name not in (USUAL, TUNED, AHEAD, TUNED_ON_ALL) and not name.startswith("224")
+        ratios = [f"{timed[peer][0] / seconds:.2f} ×" if peer and is_ours else "" for peer in peers]
+        print(f"| {name} | {1000 * seconds:.1f} | {' | '.join(ratios)} | {round(peak_mb) or ''} |")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer-python", required=True)
     parser.add_argument(
         "--work", type=Path, default=Path("runs/peer"), help="keeps the peer's model"
     )
+    parser.add_argument("--other", help="another install's paddycount, to start cold beside this")
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
 
     def peer(mode):
@@ -104,21 +144,16 @@ def main():
 
     if not list(args.work.glob("train/weights/*_openvino_model")):
         measure(*peer("prepare"), args.data.resolve() / "rice-boxes/data.yaml")
+    print(f"{processor()}\n")
     with tempfile.TemporaryDirectory() as folder:
-        chosen = cases(args.data, Path(folder), peer)
-        # Rounds go through every case in turn, so that drift in the machine's speed hits all alike.
-        rounds = [{name: run() for name, (_, run) in chosen.items()} for _ in range(ROUNDS)]
-
-    ms = {name: 1000 * median(r[name][0] for r in rounds) / n for name, (n, _) in chosen.items()}
-    print("| Case | ms per image | Against the usual peer | Against the tuned peer | Peak MB |")
-    print("|---|---|---|---|---|")
-    for name in chosen:
-        ratios = [f"{ms[other] / ms[name]:.1f} ×" for other in ("Usual peer", "Tuned peer")]
-        peak = rounds[-1][name][1]
-        cells = ["", ""] if name.startswith(("Cold", "224")) else ratios
-        print(
-            f"| {name} | {ms[name]:.1f} | {' | '.join(cells)} | {f'{peak:.0f}' if peak else ''} |"
-        )
+        batches, cold = cases(args.data, Path(folder), peer, args.other)
+        count(Path(folder, "one"), *SCALE, "--model", "cblp")  # the first run ever compiles it
+        print("| From a cold start | Seconds | Peak MB |\n|---|---|---|")
+        starts = medians(cold, COLD_STARTS * args.rounds, once="Tuned peer, one frame")
+        for name, (seconds, peak_mb) in starts.items():
+            print(f"| {name} | {seconds:.2f} | {peak_mb:.0f} |")
+        print(flush=True)
+        show_batches(medians(batches, args.rounds, once=USUAL))
 
 
 if __name__ == "__main__":

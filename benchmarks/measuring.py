@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 import time
@@ -30,6 +31,14 @@ def measure(*command, meanwhile=lambda process: None):
     if status:
         sys.exit(f"Failed: {command}\n{output}")
     return Measured(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def processor():
+    """On Linux. VNNI makes 8-bit networks two to three times as fast, the peers' too."""
+    facts = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", facts)
+    vnni = "with" if "vnni" in facts else "without"
+    return f"{len(os.sched_getaffinity(0))} cores of {name and name[1]}, {vnni} VNNI"
 
 
 def distinct_copies(photos, count, folder):

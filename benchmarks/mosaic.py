@@ -1,13 +1,19 @@
-"""Time and memory of counting 50,000 px mosaics, against photos of the same simulated canopy.
+"""Time and memory of counting mosaics of a simulated canopy.
 
-    python benchmarks/mosaic.py [--side 8192]
+    python benchmarks/mosaic.py [dense | hectare | layouts] [--side PX]
 
-The goals: under 1 GB; with overviews, at most 1.5 times the time per valid pixel of photos;
-without, at most that plus the bare rasterio read (every pixel, block by block, on one thread).
+dense: the command on fully covered mosaics at 2 mm/px, with start-up and all its outputs, beside
+the network alone on the same tiles. The goal is 1.4 times its time.
 
-The mosaics are real RGBA, DEFLATE GeoTIFFs whose index points many times at the same few blocks:
-they take seconds to build, and as long as any other to decompress. Three fifths is nodata.
-Every count runs in a process of its own, timed from its files to its report after a warm-up.
+hectare: the command on 50,000 px of that canopy, with 5,000 plots. The goal is under 1 GB.
+
+layouts: 50,000 px mosaics against photos. The goals: under 1 GB; with overviews, at most 1.5 times
+the time per valid pixel of photos; without, at most that plus the bare rasterio read (every pixel,
+block by block, on one thread). Three fifths is nodata. Every count runs in a process of its own,
+timed from its files to its report after a warm-up.
+
+The mosaics are real GeoTIFFs whose index points many times at the same few blocks: they take
+seconds to build, and as long as any other to decompress.
 """
 
 import argparse
@@ -17,16 +23,21 @@ import struct
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import rasterio
 import simplejpeg
+from measuring import COMMAND, measure, processor
 from rasterio.windows import Window
 
 import paddycount
+from paddycount.detect.detector import Detector
 from paddycount.detect.model import load_model
+from paddycount.detect.tiling import pad_to_grid
+from paddycount.imagery.mosaic import open_mosaic
 from paddycount.imagery.raster import Size, resize
 from paddycount.simulate.scene import random_scene
 
@@ -39,6 +50,12 @@ ALLOWED_RATIO = 1.5
 # Layouts, by how many times finer than the model's working resolution they are. Strips at the
 # working resolution need the most memory: the widest rows, and the most panicles.
 CASES = {4: ("overviews", "tiles"), 1: ("strips",)}
+DENSE_GSD_MM, DENSE_PER_M2, ROUNDS = 2.0, 300, 3
+WEST, NORTH = 500_000, 3_500_000
+ENCODINGS = {
+    "DEFLATE": {"count": 4, "compress": "deflate", "predictor": 2},
+    "JPEG": {"count": 3, "compress": "jpeg", "photometric": "ycbcr", "jpeg_quality": 90},
+}
 _STRIP_TAGS, _TILE_TAGS = (273, 279), (324, 325)  # TIFF's offsets and byte counts
 
 
@@ -49,7 +66,7 @@ def repeated(scene, size):
     ]
 
 
-def write_repeating(path, scene, side, valid_rows, gsd_mm, is_tiled):
+def write_repeating(path, scene, side, valid_rows, gsd_mm, is_tiled, encoding="DEFLATE"):
     period = len(scene)
     block = Size(TILE_PX, TILE_PX) if is_tiled else Size(side, STRIP_ROWS)
     written = Size(min(period, side) if is_tiled else side, min(period, side))
@@ -59,20 +76,19 @@ def write_repeating(path, scene, side, valid_rows, gsd_mm, is_tiled):
         driver="GTiff",
         width=side,
         height=side,
-        count=4,
         dtype="uint8",
         crs="EPSG:32650",
-        transform=rasterio.Affine(gsd_mm / 1000, 0, 500_000, 0, -gsd_mm / 1000, 3_500_000),
+        transform=rasterio.Affine(gsd_mm / 1000, 0, WEST, 0, -gsd_mm / 1000, NORTH),
         tiled=is_tiled,
         blockxsize=block.width,
         blockysize=block.height,
-        compress="deflate",
-        predictor=2,
         sparse_ok=True,
         bigtiff="yes",
+        **ENCODINGS[encoding],
     ) as dataset:
         rgba = np.dstack([scene, np.full(scene.shape[:2], 255, np.uint8)])
-        dataset.write(np.moveaxis(repeated(rgba, written), 2, 0), window=Window(0, 0, *written))
+        bands = np.moveaxis(repeated(rgba, written), 2, 0)[: dataset.count]
+        dataset.write(bands, window=Window(0, 0, *written))
 
     rows, columns = np.ogrid[: -(-side // block.height), : -(-side // block.width)]
     first = rows % (period // block.height) * columns.size + columns % (period // TILE_PX)
@@ -150,10 +166,66 @@ def apart(function, *arguments):
         return process.submit(function, *arguments).result()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--side", type=int, default=50_000, help="of the mosaics, 4096 px or more")
-    side = parser.parse_args().side
+def build_dense(folder, side):
+    """A mosaic in each encoding, and plots of about 2 m² over all of it."""
+    scenes = (random_scene(seed, SCENE_PX, DENSE_GSD_MM) for seed in range(12))
+    wanted = DENSE_PER_M2 * (SCENE_PX * DENSE_GSD_MM / 1000) ** 2
+    scene = min(scenes, key=lambda scene: abs(len(scene.boxes) - wanted)).pixels.clip(1, 254)
+    for encoding in ENCODINGS:
+        write_repeating(folder / f"{encoding}.tif", scene, side, side, DENSE_GSD_MM, True, encoding)
+    side_m = side * DENSE_GSD_MM / 1000
+    corners = [(WEST, NORTH), (WEST + side_m, NORTH), (WEST + side_m, NORTH - side_m)]
+    ids = paddycount.number_plots(round(side_m / 2), round(side_m))
+    plots = paddycount.lay_out_plots(corners, ids, crs="EPSG:32650")
+    paddycount.write_plots(folder / "plots.gpkg", plots)
+
+
+def network_alone(path):
+    """Seconds on every core, for as many tiles as the command runs, of the same size."""
+    detector = Detector(load_model())
+    with open_mosaic(path) as mosaic:
+        zoom, _ = detector.examine(mosaic, detector.zoom_for(mosaic.gsd_mm))
+        tiles = detector.tiles(mosaic.size, zoom)
+        pixels = pad_to_grid(mosaic.read(zoom, tiles[0].window).pixels)[None]
+    network = detector.warm_up()
+    with ThreadPoolExecutor(detector.workers) as pool:
+        for some in (range(2 * detector.workers), tiles):  # the first is to warm up
+            start = time.perf_counter()
+            list(pool.map(lambda _: network(pixels).size, some))
+    return time.perf_counter() - start
+
+
+def command(path, *options):
+    with tempfile.TemporaryDirectory() as out:
+        return measure(COMMAND, "count", path, "--out", out, *options)
+
+
+def time_dense(side=16_384):
+    with tempfile.TemporaryDirectory() as scratch:
+        apart(build_dense, Path(scratch), side)
+        paths = [Path(scratch, f"{encoding}.tif") for encoding in ENCODINGS]
+        network, runs = [], {path.stem: [] for path in paths}
+        for _ in range(ROUNDS):
+            network.append(apart(network_alone, paths[0]))
+            for path in paths:
+                runs[path.stem].append(command(path))
+    print(f"| {side:,} px | Seconds | × the network | Peak MB |\n" + "|---" * 4 + "|")
+    print(f"| The network alone | {median(network):.1f} | | |")
+    for name, some in runs.items():
+        seconds = median(run.seconds for run in some)
+        ratio = seconds / median(network)
+        print(f"| {name} tiles | {seconds:.1f} | {ratio:.2f} | {some[-1].peak_mb:.0f} |")
+    print(f"\n{some[-1].output}")
+
+
+def time_hectare(side=50_000):
+    with tempfile.TemporaryDirectory() as scratch:
+        apart(build_dense, Path(scratch), side)
+        run = command(Path(scratch, "DEFLATE.tif"), "--plots", Path(scratch, "plots.gpkg"))
+    print(f"{run.output}\n{run.seconds:.1f} s, and a peak of {run.peak_mb:.0f} MB")
+
+
+def time_layouts(side=50_000):
     print(
         "| Input | mm/px | Valid MP | Panicles | Seconds | ms/MP | × photos "
         "| Bare read, ms/MP | Allowed, ms/MP | Peak, MB |\n" + "|---" * 10 + "|"
@@ -180,6 +252,16 @@ def main():
                     f"| {peak / 1e6:.0f} |",
                     flush=True,
                 )
+
+
+def main():
+    parts = {"dense": time_dense, "hectare": time_hectare, "layouts": time_layouts}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", nargs="?", choices=parts, default="dense")
+    parser.add_argument("--side", type=int, help="of the mosaics, 4096 px or more")
+    args = parser.parse_args()
+    print(f"{processor()}\n")
+    parts[args.part](*[args.side] if args.side else [])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The peers: Ultralytics YOLO11n, with SAHI or on OpenVINO. Runs in an environment of its own.
 
 python peer.py prepare WORK DATA_YAML     train briefly, and export to OpenVINO INT8
-python peer.py MODE WORK FOLDER [PASSES]  count FOLDER's photos; print the seconds of each pass
+python peer.py MODE WORK FOLDER [warm]    count FOLDER's photos, after one to warm up; print seconds
 """
 
 import csv
@@ -73,10 +73,10 @@ def prefetching():
     return tuned(ThreadPoolExecutor(1).map)
 
 
-def main(mode, folder, passes="1"):
+def main(mode, folder, warm=None):
     count = {"usual": usual, "tuned": tuned, "prefetching": prefetching}[mode]()
-    paths, seconds = sorted(Path(folder).iterdir()), []
-    for _ in range(int(passes)):
+    every, seconds = sorted(Path(folder).iterdir()), []
+    for paths in [every[:1], every] if warm else [every]:
         start = time.perf_counter()
         with (WORK / "detections.csv").open("w", newline="") as file:
             for path, rows in zip(paths, count(paths), strict=True):
