@@ -8,7 +8,7 @@ from paddycount.folders import publishing, read_ledger, set_aside
 from paddycount.report.tables import write_counts, write_detections
 from paddycount.results.flight import Flight
 from paddycount.survey.folder import RESULTS
-from paddycount.survey.following import outdated_notes, redo_yields, yield_results
+from paddycount.survey.following import derived_results, outdated_notes, redo_derived
 from paddycount.survey.measuring import Run
 from paddycount.survey.migration import has_yield_without_options
 from paddycount.survey.own_model import find_model
@@ -26,7 +26,7 @@ def publish(run: Run, survey: Survey, boxes: ReviewedBoxes, *, is_new_count: boo
     store, folder, notes = boxes.store, run.out, list(run.notes)
     counts = counts_of(folder, survey, run.flights, boxes.threshold, run.errors)
     earlier_boxes = read_ledger(folder).get("detections.csv")
-    with publishing(folder, [*yield_results(store), *RESULTS], notes, is_own=True) as staging:
+    with publishing(folder, [*derived_results(store), *RESULTS], notes, is_own=True) as staging:
         write_counts(staging / "counts.csv", run.images)
         counted = (row.image for row in run.images if row.count is not None)
         write_detections(staging / "detections.csv", ((n, run.detections(n)) for n in counted))
@@ -39,7 +39,7 @@ def publish(run: Run, survey: Survey, boxes: ReviewedBoxes, *, is_new_count: boo
 
             write_layers(staging, run.flights)
         write_report(staging / "report.html", run.report)
-        redo_yields(store, counts, staging, notes)
+        redo_derived(store, counts, staging, notes)
         described = _describe(run, replace(survey.settings, threshold=boxes.threshold))
         (staging / "run.json").write_text(json.dumps(described, indent=2) + "\n", "utf-8")
     has_changed = is_new_count or earlier_boxes != read_ledger(folder)["detections.csv"]
