@@ -184,6 +184,15 @@ def test_a_flight_too_blurred_to_count_keeps_its_plots_with_the_cause(trial, det
     assert "too blurred" in plot.status
 
 
+def test_counts_made_under_a_looser_limit_of_scale_stay_until_a_recount(trial, monkeypatch):
+    monkeypatch.setattr("paddycount.mapping.scale.COARSEST_GSD_MM", 1)
+    run = rewrite(trial / "run")
+    assert (run.images[1].count, run.plots[0].count) == (200, 100)
+    assert "too coarse" in run.images[1].warnings[0]
+    run = paddycount.count(trial / "images", trial / "run")
+    assert (run.images[1].count, run.plots[0].count) == (None, None)
+
+
 def test_counts_are_current_while_another_command_holds_the_folder(trial):
     add_panicles(trial / "run", 2)
     with locked(trial / "run"):

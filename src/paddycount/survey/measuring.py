@@ -62,11 +62,7 @@ class Run:
 
 def measure(survey: Survey, boxes: ReviewedBoxes, placing: Placing) -> Run:
     settings, folder = survey.settings, boxes.store.folder
-    counted = {
-        image.name: image.result
-        for image in survey.images
-        if image.result and image.result.zoom and not placing.scales[image.name].no_count
-    }
+    counted = {i.name: i.result for i in survey.images if i.result and i.result.zoom}
     errors = [f"{image.name}: {image.error}" for image in survey.images if image.error]
     notes = [*settings.notes, *(survey.plots.notes if survey.plots else ())]
     if copies := len(placing.copy_of):
@@ -196,6 +192,8 @@ def _row(
     warnings = [*scale.notes, *(result.mosaic.notes if result.mosaic else ())]
     if result.is_soft and is_counted:
         warnings.append("Blurred: panicles may be missed.")
+    if scale.no_count and is_counted:  # as under an earlier release's limit
+        warnings.append(f"Many panicles may be missed, as it is {scale.no_count}.")
     if camera.tilt_deg > STEEPEST_TILT_DEG:
         warnings.append("Oblique: the camera was not pointing down.")
     if result.mosaic and result.mosaic.gsd_mm and boxes.settings.scale.gsd_mm:

@@ -153,11 +153,14 @@ def _at_this_zoom(corrections: CorrectionStore, survey: Survey, store: Store) ->
 
 def _is_misjudged(image: RunImage, scale: Scale | None, detector: Detector) -> bool:
     """Whether the photo's own tags gave it a wrong zoom, as over a terrace."""
-    if image.result is None or scale is None or not scale.range or scale.range.source != "overlap":
+    if (result := image.result) is None or scale is None:
         return False
-    result = image.result
-    if scale.no_count or not (result.zoom or result.is_soft):
-        return bool(scale.no_count) != (result.zoom is None)
+    if scale.no_count:
+        return result.zoom is not None
+    if not scale.range or scale.range.source != "overlap":
+        return False
+    if not (result.zoom or result.is_soft):
+        return True
     zoom = known_zoom(scale, detector)
     if zoom is None or result.scale_zoom is None:  # the photo's own pixels chose the zoom
         return False
