@@ -127,6 +127,3 @@ def _followers(store: Store) -> Iterator[_Follower]:
 def _digest(counts: RunCounts) -> str:
     stored = to_json(counts)
     return xxhash.xxh3_64_hexdigest(json.dumps([stored["flights"], stored["design"]]).encode())
-
-
-redo_yields, yield_results = redo_derived, derived_results
