@@ -25,7 +25,10 @@ def test_a_code_page_that_lacks_a_letter_fails_no_command(encoding):
 
 @pytest.mark.parametrize(
     ("work", "arguments"),
-    [("demonstration.demonstrate", ["demo"]), ("survey.pipeline.count", ["count", "a", "--out", "b"])],
+    [
+        ("demonstration.demonstrate", ["demo"]),
+        ("survey.pipeline.count", ["count", "a", "--out", "b"]),
+    ],
 )
 def test_ctrl_c_exits_130_and_says_how_to_resume(monkeypatch, work, arguments):
     monkeypatch.setattr(f"paddycount.{work}", Mock(side_effect=KeyboardInterrupt))
