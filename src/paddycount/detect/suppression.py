@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from paddycount.boxes import Boxes, Detections, centres, iou, sides
+from paddycount.boxes import Boxes, Detections, iou
 
 Indices = NDArray[np.intp]
 _ALIKE_IOU = 0.7
@@ -17,26 +17,27 @@ def overlapping_pairs(boxes: Boxes, least_iou: float) -> tuple[Indices, Indices]
     either box's side. Centres are sorted into horizontal bands, and each box searches the runs
     of its own and of lower bands that lie within r.
     """
-    centre = centres(boxes).astype(np.float64)
-    centre -= centre.min(0)
-    reach = sides(boxes) * ((1 - least_iou) / (2 * least_iou))
-    band_px = max(1.0, float(reach[:, 1].mean()))
-    pitch = centre[:, 0].max() + 2 * reach[:, 0].max() + 1
-    band = centre[:, 1] // band_px
-    keys = band * pitch + centre[:, 0]
+    # Column by column and in sorted order, which NumPy indexes and searches several times faster.
+    left, top, right, bottom = boxes.T.astype(np.float64, order="C")
+    x, y, share = (left + right) / 2, (top + bottom) / 2, (1 - least_iou) / (2 * least_iou)
+    x, y = x - x.min(), y - y.min()
+    reach_x, reach_y = (right - left) * share, (bottom - top) * share
+    band_px = max(1.0, float(reach_y.mean()))
+    pitch = x.max() + 2 * reach_x.max() + 1
+    band = np.floor(y / band_px)
+    keys = band * pitch + x
     order = keys.argsort()
-    sorted_keys = keys[order]
+    keys, reach_x = keys[order], reach_x[order]
+    bands_below = (np.floor((y + reach_y) / band_px) - band).astype(np.intp)[order]
 
-    bands_searched = ((centre[:, 1] + reach[:, 1]) // band_px - band + 1).astype(np.intp)
-    seeker, down = _ranges(np.zeros_like(bands_searched), bands_searched)
-    middle = keys[seeker] + down * pitch
-    first = np.searchsorted(sorted_keys, middle - reach[seeker, 0] * (down > 0))
-    last = np.searchsorted(sorted_keys, middle + reach[seeker, 0], "right")
+    own = np.arange(len(keys))
+    lower, down = _ranges(np.ones_like(own), bands_below + 1)
+    middle, reach = keys[lower] + down * pitch, reach_x[lower]
+    first = np.concatenate([own + 1, np.searchsorted(keys, middle - reach)])
+    last = np.searchsorted(keys, np.concatenate([keys + reach_x, middle + reach]), "right")
     search, found = _ranges(first, last)
-    i, j = seeker[search], order[found]
-    # Two boxes with one key would each find the other.
-    close = (i != j) & ((keys[i] != keys[j]) | (i < j))
-    close &= iou(boxes.take(i, 0), boxes.take(j, 0)) > least_iou
+    i, j = order[np.concatenate([own, lower])][search], order[found]
+    close = np.flatnonzero(iou(boxes.take(i, 0), boxes.take(j, 0)) > least_iou)
     return i[close], j[close]
 
 
@@ -79,8 +80,8 @@ def _winners(count: int, better: Indices, worse: Indices) -> NDArray[np.bool_]:
         # A box with no better rival left is settled, and removes its own rivals.
         contested = np.zeros_like(kept)
         contested[worse] = True
-        kept[worse[~contested[better]]] = False
-        both_left = kept[better] & kept[worse]
+        kept[worse.compress(~contested[better])] = False
+        both_left = np.flatnonzero(kept[better] & kept[worse])
         better, worse = better[both_left], worse[both_left]
     return kept
 
