@@ -24,7 +24,7 @@ from paddycount.imagery.mosaic import open_mosaic
 from paddycount.imagery.mosaic_chunks import Level
 from paddycount.imagery.mosaic_extent import MosaicExtent
 from paddycount.imagery.mosaic_files import is_mosaic, mosaic_files
-from paddycount.imagery.raster import ArrayRaster, Window
+from paddycount.imagery.raster import ArrayRaster, Size, Window
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -337,3 +337,16 @@ def test_real_mosaics(shared_data):
     assert difference(eight.pixels, sixteen.pixels) < 0.5
     with pytest.raises(InputError, match="multispectral"):
         open_mosaic(folder / "615.tif")
+
+
+def test_a_wide_mosaic_is_decoded_about_once_in_swaths(tmp_path, chunks_read, monkeypatch):
+    monkeypatch.setattr("paddycount.imagery.mosaic_chunks._TILED_CHUNK", Size(64, 64))
+    monkeypatch.setattr(mosaic_module, "CACHE_BYTES", 1_500_000)
+    layout = {"tiled": True, "blockxsize": 64, "blockysize": 64}
+    path = write_tiff(tmp_path / "wide.tif", np.tile(RGB, (1, 5, 1)), **layout)
+    with open_mosaic(path) as mosaic:
+        windows = [tile.window for tile in plan_tiles(mosaic.size, 192, 32)]
+        swath_px = mosaic.swath_px(1, windows[0].size)
+        for window in sorted(windows, key=lambda window: window.left // swath_px):
+            mosaic.read(1, window)
+    assert len(chunks_read) < 1.1 * len({window for _, window in chunks_read})

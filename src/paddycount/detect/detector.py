@@ -110,15 +110,15 @@ class Detector:
         parts = [part for part in parts if len(part)]
         if len(parts) < 2:
             return Detections.join(parts)
-        inner, rims = [], []
-        for part in parts:
+        rims = []
+        for at, part in enumerate(parts):
             centres, reach = box_math.centres(part.boxes), 2 * box_math.sides(part.boxes)
             to_rim = np.minimum(centres - centres.min(0), centres.max(0) - centres)
             on_rim = (to_rim < reach).any(1)
-            inner.append(part[~on_rim])
+            parts[at] = part[~on_rim]  # in its place, as a mosaic has millions
             rims.append(part[on_rim])
         seams = suppress(Detections.join(rims), self.settings.suppression_iou)
-        return Detections.join([*inner, seams])
+        return Detections.join([*parts, seams])
 
     def detect(
         self, raster: Raster, zoom: float, map: Callable[..., Iterable[Any]] = map

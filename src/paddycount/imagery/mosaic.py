@@ -99,14 +99,31 @@ class Mosaic:
     def read(self, zoom: float, window: Window, *, is_alone: bool = False) -> Patch | None:
         """`is_alone` says that no window near this one will be read, so no more of the file is."""
         zoomed = self.size.zoomed(zoom)
-        detailed = [level for level in self._levels if level.size.width >= 0.99 * zoomed.width]
-        level = min(detailed, key=lambda level: level.size.width, default=self._levels[0])
-        shrink = min(level.max_shrink, power_of_two_below(level.size.width / zoomed.width))
+        level, shrink = self._source(zoomed)
         left, right = _span(window.left, window.right, zoomed.width, level.size.width / shrink)
         top, bottom = _span(window.top, window.bottom, zoomed.height, level.size.height / shrink)
         read = self._read_alone if is_alone and not level.is_striped else self._assemble
         patch = read(level, shrink, Window(left, top, right, bottom))
         return None if patch is None else patch.resized(window.size)
+
+    def sample(self, zoom: float, window: Window) -> Patch | None:
+        """One of a few scattered windows. Only a small mosaic's chunks stay cached for counting."""
+        is_large = 4 * math.prod(self.size.zoomed(min(zoom, 1))) > CACHE_BYTES
+        return self.read(zoom, window, is_alone=is_large)
+
+    def swath_px(self, zoom: float, window: Size) -> int:
+        """How wide a swath to read at a time, in rows of such windows from the top down.
+
+        Over a greater width, the chunks that two rows share would leave the cache between them.
+        """
+        zoomed = self.size.zoomed(zoom)
+        level, shrink = self._source(zoomed)
+        if level.is_striped:
+            return zoomed.width
+        stretch = zoomed.width * shrink / level.size.width
+        rows = window.height / stretch + 2 * level.chunk.height / shrink
+        columns = CACHE_BYTES / (4 * rows) - 2 * level.chunk.width / shrink
+        return max(window.width, round(columns * stretch) - window.width)
 
     def extent(self) -> MosaicExtent:
         """Reads whatever counting has not, so ask for it afterwards."""
@@ -130,6 +147,12 @@ class Mosaic:
         """All of the mosaic in at most 2,048 px a side, black where there is no imagery."""
         self.extent()
         return self._coverage.thumbnail
+
+    def _source(self, zoomed: Size) -> tuple[Level, int]:
+        """The smallest level that has the detail, and how far to shrink its chunks."""
+        detailed = [level for level in self._levels if level.size.width >= 0.99 * zoomed.width]
+        level = min(detailed, key=lambda level: level.size.width, default=self._levels[0])
+        return level, min(level.max_shrink, power_of_two_below(level.size.width / zoomed.width))
 
     def _assemble(self, level: Level, shrink: int, window: Window) -> Patch | None:
         """A window of the level, shrunk."""

@@ -32,7 +32,7 @@ def mosaic_previews(
     zoomed = mosaic.size.zoomed(zoom)
     previews: list[tuple[bytes, Window, str]] = []
     for window in _choose_windows(zoomed, has_imagery, centres(panicles.boxes) * zoom):
-        if (patch := mosaic.read(zoom, window)) is not None:
+        if (patch := mosaic.sample(zoom, window)) is not None:
             number = len(previews) + 1
             full_size = Window(*(round(edge / zoom) for edge in window))
             previews.append((_jpeg(patch.pixels), full_size, f"Window {number}"))

@@ -3,7 +3,8 @@
 This loads GDAL: import it only where there is a mosaic.
 """
 
-import math
+import ctypes
+import platform
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, replace
@@ -15,7 +16,7 @@ from paddycount.boxes import Detections
 from paddycount.detect.tiling import Tile
 from paddycount.imagery.camera import Camera
 from paddycount.imagery.discover import InputImage
-from paddycount.imagery.mosaic import CACHE_BYTES, Mosaic, open_mosaic
+from paddycount.imagery.mosaic import Mosaic, open_mosaic
 from paddycount.imagery.raster import Patch, Window
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
@@ -32,9 +33,7 @@ class _Sampled:
         self.size, self._mosaic = mosaic.size, mosaic
 
     def read(self, zoom: float, window: Window) -> Patch | None:
-        # A small mosaic's chunks stay in its cache until they are counted.
-        is_large = 4 * math.prod(self.size.zoomed(min(zoom, 1))) > CACHE_BYTES
-        return self._mosaic.read(zoom, window, is_alone=is_large)
+        return self._mosaic.sample(zoom, window)
 
 
 def examine_mosaic(
@@ -58,9 +57,16 @@ def examine_mosaic(
         facts = replace(facts, fingerprint=fingerprint(mosaic))
         shown = None if zoom is None else detections.above(workers.detector.model.threshold)
         previews = [Preview(*preview) for preview in mosaic_previews(mosaic, zoom, shown)]
+    _return_free_memory()
     valid_share = extent.valid_pixels / (mosaic.size.width * mosaic.size.height)
     result = replace(result, valid_share=valid_share, mosaic=replace(facts, extent=asdict(extent)))
     return Finding(result, detections, previews)
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what the workers' chunks and tiles took, and no other thread can use it."""
+    if platform.system() == "Linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def fingerprint(mosaic: Mosaic) -> str:
@@ -88,12 +94,14 @@ def _detect(
         store.save_tile(model, result, _name(tile), detections)
         on_share_done(len(done) / len(tiles))
 
+    swath_px = mosaic.swath_px(zoom, tiles[0].window.size)
+    by_swath = sorted(tiles, key=lambda tile: tile.window.left // swath_px)
     workers.work_through(
-        [tile for tile in tiles if _name(tile) not in done],
+        [tile for tile in by_swath if _name(tile) not in done],
         lambda tile: workers.tile(source, mosaic, zoom, tile),
         finish,
     )
-    return workers.detector.merge([done[_name(tile)] for tile in tiles])
+    return workers.detector.merge(done.pop(_name(tile)) for tile in tiles)
 
 
 def _name(tile: Tile) -> str:

@@ -269,8 +269,9 @@ def _key(model: str, result: Result) -> tuple[str, str, float]:
     return result.content, model, result.zoom or _NOT_COUNTED
 
 
-def _pack(detections: Detections) -> bytes:
-    return np.column_stack([detections.boxes, detections.scores]).astype("<f4").tobytes()
+def _pack(detections: Detections) -> memoryview:
+    rows = np.column_stack([detections.boxes, detections.scores])
+    return np.ascontiguousarray(rows, "<f4").data
 
 
 def _unpack(packed: bytes) -> Detections:
