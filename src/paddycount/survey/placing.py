@@ -59,13 +59,13 @@ def place(survey: Survey, boxes: ReviewedBoxes, map: Map = map) -> Placing:
 
 
 def find_copies(images: Sequence[RunImage]) -> dict[str, str]:
-    """Copying lengthens a name or a path, as in `X - Copy.jpg`, so the shortest is the original."""
+    """The original has the shortest name, and then the first folder: copying adds ` - Copy`."""
     alike: dict[str, list[str]] = defaultdict(list)
     for image in images:
         if image.result:
             alike[image.result.content].append(image.name)
     for names in alike.values():
-        names.sort(key=lambda n: (len(PurePosixPath(n).name), n.count("/"), len(n), n))
+        names.sort(key=lambda n: (len(PurePosixPath(n).name), n.count("/"), n.split("/")))
     return {copy: original for original, *copies in alike.values() for copy in copies}
 
 
