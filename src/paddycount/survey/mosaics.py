@@ -3,8 +3,6 @@
 This loads GDAL: import it only where there is a mosaic.
 """
 
-import ctypes
-import platform
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, replace
@@ -20,10 +18,13 @@ from paddycount.imagery.mosaic import Mosaic, open_mosaic
 from paddycount.imagery.raster import Patch, Window
 from paddycount.mapping.scale import ScaleOptions
 from paddycount.report.mosaic_pictures import mosaic_previews
+from paddycount.survey.memory import return_free_memory
 from paddycount.survey.records import Finding, MosaicFacts, Preview, Result
 from paddycount.survey.store import Store
 from paddycount.survey.workers import Workers
 from paddycount.survey.zoom import with_zoom
+
+_MOST_RANKED_BOXES = 1_000_000  # enough to rank the windows that the report may show
 
 
 class _Sampled:
@@ -55,18 +56,13 @@ def examine_mosaic(
         detections = _detect(source, mosaic, result, workers, store, on_share_done)
         extent = mosaic.extent()
         facts = replace(facts, fingerprint=fingerprint(mosaic))
-        shown = None if zoom is None else detections.above(workers.detector.model.threshold)
+        sample = detections[:: 1 + len(detections) // _MOST_RANKED_BOXES]
+        shown = None if zoom is None else sample.above(workers.detector.model.threshold)
         previews = [Preview(*preview) for preview in mosaic_previews(mosaic, zoom, shown)]
-    _return_free_memory()
+    return_free_memory()
     valid_share = extent.valid_pixels / (mosaic.size.width * mosaic.size.height)
     result = replace(result, valid_share=valid_share, mosaic=replace(facts, extent=asdict(extent)))
     return Finding(result, detections, previews)
-
-
-def _return_free_memory() -> None:
-    """glibc keeps what the workers' chunks and tiles took, and no other thread can use it."""
-    if platform.system() == "Linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def fingerprint(mosaic: Mosaic) -> str:

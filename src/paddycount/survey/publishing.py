@@ -10,6 +10,7 @@ from paddycount.results.flight import Flight
 from paddycount.survey.folder import RESULTS
 from paddycount.survey.following import derived_results, outdated_notes, redo_derived
 from paddycount.survey.measuring import Run
+from paddycount.survey.memory import return_free_memory
 from paddycount.survey.migration import has_yield_without_options
 from paddycount.survey.own_model import find_model
 from paddycount.survey.records import RunSettings, Survey
@@ -38,6 +39,7 @@ def publish(run: Run, survey: Survey, boxes: ReviewedBoxes, *, is_new_count: boo
             from paddycount.report.layers import write_layers
 
             write_layers(staging, run.flights)
+            return_free_memory()
         write_report(staging / "report.html", run.report)
         redo_derived(store, counts, staging, notes)
         described = _describe(run, replace(survey.settings, threshold=boxes.threshold))

@@ -28,6 +28,7 @@ STORE_FILE = "run.sqlite"
 STORE_FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"pdyc")
 _NOT_COUNTED = 0.0  # stands for a zoom of None in keys
+_PIECE_BYTES = 1 << 20
 _SET_VALUE = "REPLACE INTO run VALUES (?, ?)"
 _KEY = "content = ? AND model = ? AND zoom = ?"
 
@@ -120,9 +121,13 @@ class Store:
         return result
 
     def detections(self, model: str, result: Result) -> Detections:
-        [[packed]] = self._rows(
-            f"SELECT detections FROM results WHERE {_KEY}", *_key(model, result)
-        )
+        """Read in pieces, or a hectare's millions would be in memory three times over."""
+        with self._explaining():
+            [[row]] = self._rows(f"SELECT rowid FROM results WHERE {_KEY}", *_key(model, result))
+            with self._db.blobopen("results", "detections", row, readonly=True) as blob:
+                packed = bytearray(len(blob))
+                for start in range(0, len(packed), _PIECE_BYTES):
+                    packed[start : start + _PIECE_BYTES] = blob.read(_PIECE_BYTES)
         return _unpack(packed)
 
     def previews(self, model: str, result: Result) -> list[Preview]:
@@ -152,7 +157,8 @@ class Store:
         """The finished tiles of an unfinished mosaic."""
         self._forget_unless("version", __version__, "tiles")
         query = f"SELECT tile, detections FROM tiles WHERE {_KEY}"
-        return {tile: _unpack(packed) for tile, packed in self._rows(query, *_key(model, result))}
+        rows = self._rows(query, *_key(model, result))
+        return {tile: _unpack(bytearray(packed)) for tile, packed in rows}
 
     def save_tile(self, model: str, result: Result, tile: str, detections: Detections) -> None:
         with self._writing() as db:
@@ -274,8 +280,8 @@ def _pack(detections: Detections) -> memoryview:
     return np.ascontiguousarray(rows, "<f4").data
 
 
-def _unpack(packed: bytes) -> Detections:
-    rows = np.frombuffer(packed, "<f4").reshape(-1, 5).astype(np.float32)
+def _unpack(packed: bytearray) -> Detections:
+    rows = np.frombuffer(packed, "<f4").reshape(-1, 5).astype(np.float32, copy=False)
     return Detections(rows[:, :4], rows[:, 4])
 
 
