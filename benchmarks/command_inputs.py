@@ -6,7 +6,6 @@ A script of its own, so that the memory it takes is not charged to the commands.
 import json
 import math
 import sys
-from datetime import date, timedelta
 from pathlib import Path
 
 import cv2
@@ -14,6 +13,7 @@ import numpy as np
 import rasterio
 import simplejpeg
 from mosaic import PHOTO, repeated
+from season import simulated_run
 
 import paddycount
 from paddycount.boxes import centres, sides
@@ -21,7 +21,7 @@ from paddycount.imagery.raster import Size, resize
 from paddycount.simulate.flight import write_photo
 from paddycount.simulate.pinhole import Pinhole, camera_axes
 from paddycount.simulate.scene import random_scene
-from paddycount.tables import write_csv
+from paddycount.survey.derived import store_counts
 
 SCENE_SEED, SCENE_PX, GSD_M = 1, 512, 0.002
 FRAME_FINENESS = 4
@@ -88,26 +88,13 @@ def write_flight(folder, scene, count):
         write_photo(folder, index, pixels, camera, rng.normal(position, 0.01), 0, rtk=True)
 
 
-def write_season(folder, plots):
-    """The tables of eight runs, five days apart."""
-    rng = np.random.default_rng(0)
-    heading_days, plateaus = rng.uniform(10, 20, plots), rng.uniform(200, 400, plots)
-    for day in range(0, 40, 5):
-        run, taken = folder / f"{day:02}", date(2025, 8, 1) + timedelta(day)
-        run.mkdir(parents=True)
-        counts = rng.poisson(4 * plateaus / (1 + np.exp((heading_days - day) / 2))).tolist()
-        rows = [(plot, count, 4, count / 4) for plot, count in enumerate(counts)]
-        write_csv(run / "plots.csv", ["plot", "count", "area_m2", "density_per_m2"], rows)
-        write_csv(run / "counts.csv", ["image", "count", "taken"], [("a.jpg", sum(counts), taken)])
-
-
 def main(folder, frames, mosaic_px, photos, plots):
     scene = random_scene(SCENE_SEED, SCENE_PX, 1000 * GSD_M)
     folder.mkdir()
     write_frames(folder / "frames", scene, frames)
     write_mosaic(folder, scene, mosaic_px)
     write_flight(folder / "flight", scene, photos)
-    write_season(folder / "runs", plots)
+    store_counts(simulated_run(folder / "trial", plots, dates=8))
     print(json.dumps({"gsd": 1000 * GSD_M / FRAME_FINENESS, "distance": FOCAL_PX * GSD_M}))
 
 

@@ -106,7 +106,6 @@ def time_counting(sizes, gsd, distance):
 
 def time_agronomy(sizes):
     plots, ranges = f"{sizes.plots:,} plots", sizes.plots // 10
-    runs = sorted(map(str, Path("runs").iterdir()))
     corners = [(117, 31), (117.001, 31), (117.001, 31.001)]
     grid = " ".join(f"--corner={east},{north}" for east, north in corners)
     run(
@@ -115,10 +114,10 @@ def time_agronomy(sizes):
         f"p.write_plots(out + '/p.gpkg', p.lay_out_plots({corners}, p.number_plots({ranges}, 10)))",
     )
     factors = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in FACTORS.items())
-    call = f"p.write_yield(p.estimate_yield({runs[-1]!r}, **{FACTORS}), out)"
-    run(plots, f"yield {runs[-1]} {factors}", call)
-    call = f"p.write_season(p.track_season({runs}), out)"
-    run(f"{plots}, {len(runs)} flights", f"season {' '.join(runs)}", call)
+    call = f"p.write_yield(p.estimate_yield('trial', **{FACTORS}), out)"
+    run(plots, f"yield trial {factors}", call)
+    call = "p.write_season(p.track_season(['trial']), out)"
+    run(f"{plots}, 8 flights", "season trial --out season", call)
 
 
 def time_modelling(sizes):
