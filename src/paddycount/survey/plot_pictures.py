@@ -24,6 +24,7 @@ from paddycount.plots.counts import PlotCount
 from paddycount.report.budget import BYTES_PER_PIXEL, MAP_BYTES, PLOT_BYTES, spread
 from paddycount.report.mosaic_pictures import on_grey
 from paddycount.results.pictures import Backdrop, FlightPictures, PlotPicture
+from paddycount.survey.memory import return_free_memory
 from paddycount.survey.placing import PlacedFlight
 from paddycount.survey.previews import encode
 from paddycount.survey.records import Preview
@@ -193,6 +194,7 @@ def _cut_once(store: Store, view: View, cuts: Sequence[_Cut]) -> list[Preview]:
             made = dict(zip(order, pool.map(cut, [cuts[at] for at in order]), strict=True))
     except (InputError, OSError):
         return previews if is_same_ground else []
+    return_free_memory()
     previews = [made[at] for at in range(len(cuts))]
     store.save_pictures(view.name, facts, previews)
     return previews
