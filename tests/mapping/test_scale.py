@@ -88,7 +88,7 @@ def test_a_cropped_or_zoomed_photo_has_no_density_and_a_reason(scale_of):
     assert "zoom" in zoomed.no_area
 
 
-@pytest.mark.parametrize("options", [{"distance_m": 2}, {"gsd_mm": 2}])
+@pytest.mark.parametrize("options", [{"distance_m": 1.5}, {"gsd_mm": 2}])
 def test_an_oblique_photo_is_counted_but_has_no_density(scale_of, options):
     scale = scale_of(options, GimbalPitchDegree=-60)
     assert (scale.densities(5), scale.no_count) == ((None, None, None), None)
@@ -108,12 +108,12 @@ def test_zero_gimbal_angles_give_the_area_from_above_and_a_note(scale_of):
 
 
 def test_imagery_is_refused_only_when_known_to_be_coarse(scale_of):
-    assert scale_of({"gsd_mm": 10}).no_count is None
-    coarse = scale_of({"gsd_mm": 10.5})
-    assert "10.5 mm/px" in coarse.no_count
+    assert scale_of({"gsd_mm": 5}).no_count is None
+    coarse = scale_of({"gsd_mm": 5.5})
+    assert "5.5 mm/px" in coarse.no_count
     assert coarse.area_m2 is not None
-    assert scale_of(RelativeAltitude=5.5).no_count is None  # 10.6 mm/px, but perhaps 9.2
-    assert "too coarse" in scale_of(RelativeAltitude=7).no_count
+    assert scale_of(RelativeAltitude=3.2).no_count is None  # 5.3 mm/px, but perhaps 3.9
+    assert "too coarse" in scale_of(RelativeAltitude=4).no_count
     assert "too coarse" in scale_of(None, (500, 456), RelativeAltitude=60).no_count  # cropped
 
 
