@@ -24,9 +24,9 @@ TERMS = (
 )
 FIGURES_ON = (
     "Other fields: 17 model-labelled windows and 26 weedy paddies, from cameras that it never "
-    "trained on. The rest: 22 model-labelled validation windows from the two training sources. Both "
-    "were consulted in choosing the recipe. They measure agreement with those labels, not with "
-    "counts made in a field."
+    "trained on. The rest: 22 model-labelled validation windows from the two training sources. "
+    "Both were consulted in choosing the recipe. They measure agreement with those labels, not "
+    "with counts made in a field."
 )
 FAILS = [
     "It counts visible panicles only; leaves hide others.",

@@ -28,12 +28,16 @@ VIEW = replace(
     zoom=(1, 1),
     mosaic_chance=1e-9,  # so that further views fill a patch that its image is too small for
     stretch=1.1,
-    rotation_chance=0.35,
-    rotation_degrees=45,
-    blank_chance=0.15,
+    blank_chance=0.1,
 )
-# Without such patches the gauge takes blur for nearness, and an image that is past counting passes.
-RUINED_SHARE = 0.1
+# Each gauge's views, and the share of them that are blurred or coarsened past counting.
+GAUGES = {
+    "gauge": (VIEW, 0),
+    "blur-gauge": (
+        replace(VIEW, rotation_chance=0.35, rotation_degrees=45, blank_chance=0.15),
+        0.1,
+    ),
+}
 
 
 class Canopy(NamedTuple):
@@ -77,7 +81,7 @@ def pools(folder: TrainingFolder) -> list[tuple[list[Canopy], float]]:
     ]
 
 
-def patch(canopy: Canopy, rng: np.random.Generator) -> tuple[np.ndarray, list[float]]:
+def patch(canopy: Canopy, name: str, rng: np.random.Generator) -> tuple[np.ndarray, list[float]]:
     """Half are near the working resolution, where the last and deciding reading is made."""
     native = math.log2(canopy.sample.zoom)
     low = max(OCTAVES[0], native - math.log2(MOST_ENLARGED))
@@ -86,9 +90,9 @@ def patch(canopy: Canopy, rng: np.random.Generator) -> tuple[np.ndarray, list[fl
     if rng.random() < 0.5 and high > 0.5:
         octaves = float(np.clip(rng.normal(0, 0.5), low, high))
     zoomed = replace(canopy.sample, zoom=2 ** (native - octaves), mask=None)
-    view = training_view(lambda: zoomed, GAUGE_PATCH_PX, VIEW, rng)
-    pixels = view.pixels
-    if rng.random() < RUINED_SHARE:
+    settings, ruined_share = GAUGES[name]
+    pixels = training_view(lambda: zoomed, GAUGE_PATCH_PX, settings, rng).pixels
+    if ruined_share and rng.random() < ruined_share:
         pixels = _ruined(pixels, WORKING_GSD_MM * 2**octaves, rng)
     by_size = octaves + math.log2(sources.USUAL_BOX_PX / canopy.box_px)
     return pixels, [octaves, canopy.has_crop, by_size, canopy.has_scale]
@@ -101,14 +105,14 @@ def _ruined(pixels: np.ndarray, gsd_mm: float, rng: np.random.Generator) -> np.n
     return resize(resize(pixels, size.zoomed(min(1, gsd_mm / rng.uniform(8, 14)))), size)
 
 
-def train_gauge(folder: TrainingFolder) -> Gauge:
+def train_gauge(name: str, folder: TrainingFolder) -> Gauge:
     torch.manual_seed(0)
     rng, (canopies, shares) = np.random.default_rng(0), zip(*pools(folder), strict=True)
     gauge, recipe = Gauge().to(memory_format=torch.channels_last), Recipe()
     optimiser = build_optimiser(gauge.parameters(), recipe)
     for step in range(STEPS):
         drawn = [canopies[n] for n in rng.choice(len(shares), BATCH, p=np.divide(shares, 100))]
-        patches = [patch(pool[rng.integers(len(pool))], rng) for pool in drawn]
+        patches = [patch(pool[rng.integers(len(pool))], name, rng) for pool in drawn]
         pixels, truths = zip(*patches, strict=True)
         truth = torch.tensor(truths, dtype=torch.float32)
         read = gauge(torch.from_numpy(np.stack(pixels)).permute(0, 3, 1, 2) / 255)
@@ -121,5 +125,5 @@ def train_gauge(folder: TrainingFolder) -> Gauge:
         loss.backward()
         optimiser.step()
         if step % 200 == 0:
-            print(f"gauge {step / STEPS:.0%}: loss {loss.item():.3f}", flush=True)
+            print(f"{name} {step / STEPS:.0%}: loss {loss.item():.3f}", flush=True)
     return gauge.eval()

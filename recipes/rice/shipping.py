@@ -21,7 +21,8 @@ from paddycount.training.count_loss import SUPPRESSION_IOU, THRESHOLD
 from paddycount.training.finishing import draft, finish
 
 LOOKING_GSD_MM = 1.8
-SIZE_WEIGHT = 0.6
+SIZE_WEIGHT = 0.5
+TILE_PX = {"swift": 2048, "cblp": 1664}  # a 20-megapixel frame is one tile
 LEAST_DETAIL = 0.37  # past this blur, the val frames' counts move by over 15%
 VAL_BIAS = -0.015  # a little under, since other fields bring more false panicles than val does
 FIGURES = (
@@ -63,6 +64,7 @@ def settings_for(arch: str) -> Settings:
         arch,
         THRESHOLD,
         SUPPRESSION_IOU,
+        tile_px=TILE_PX[arch],
         working_gsd_mm=LOOKING_GSD_MM,
         look_range_mm=(LOOKING_GSD_MM, LOOKING_GSD_MM),
         size_weight=SIZE_WEIGHT,

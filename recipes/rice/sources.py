@@ -145,9 +145,9 @@ def with_sunlit_soil(image: Sample, seed: int) -> Sample:
     return _with_gaps_filled(image, soil, rng)
 
 
-def is_countable(sample: Sample) -> bool:
-    """False of a heap of simulated panicles that no viewer could tell apart."""
-    return box_math.areas(sample.boxes).sum() < 1.5 * sample.pixels[..., 0].size
+def cover(sample: Sample) -> float:
+    """The boxes' summed area over the image's."""
+    return box_math.areas(sample.boxes).sum() / sample.pixels[..., 0].size
 
 
 def towards_usual_size(sample: Sample) -> Sample:

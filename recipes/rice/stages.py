@@ -1,5 +1,6 @@
 """The training stages of the shipped detectors. A finished stage is kept; a stopped one resumes."""
 
+import math
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,12 +14,14 @@ from paddycount.datasets.augment import Augmentation, Sample, SamplePool
 from paddycount.exporting.model_file import read_weights, write_weights
 from paddycount.nn.network import Network
 from paddycount.training.fitting import Row, fit
+from paddycount.training.learner import blend
 from paddycount.training.recipe import Assignment, Budget, Recipe
 
 # Training goes on from the weights of release 0.2.0, which this folder at that commit makes from
 # scratch on the same train splits.
 BASE_COMMIT = "7cd015d"
 SCENES, OPEN_ROW_SCENES = 2600, 700
+MOST_COVER = 1.5  # past this, simulated panicles lie in a heap that no viewer could tell apart
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Stage:
     steps: int
     shares: dict[str, float]  # of the crops, by source
     recipe: Recipe
+    most_cover: float = math.inf  # of a simulated scene by its boxes
+    keep: float = 0  # the share of the stage's initial weights in its result
 
 
 SHARES = {
@@ -60,18 +65,27 @@ RECIPE = Recipe(
     ),
 )
 # Simulated clumps and the loss on the count teach a network to add boxes where it is unsure, which
-# on other fields is often. So a short last stage has mostly real images, and no such loss. A long
-# one fits the two rice sources too closely.
+# on other fields is often. So the later stages have mostly real images, and no such loss. They are
+# short, since a long one fits the two rice sources too closely.
 REAL_SHARES = SHARES | {"season": 22, "frames": 30, "duckweed": 5, "wheat": 12, "simulated": 17}
 REAL_RECIPE = replace(RECIPE, learning_rate=0.0012, size_power=0.25, gains=Recipe().gains, seed=1)
+LAST_SHARES = REAL_SHARES | {"jointing": 5, "soil": 3, "weeds": 4}
+LAST_RECIPE = replace(REAL_RECIPE, learning_rate=0.0008, seed=2)
 STAGES = {
     "swift": [
         Stage("swift-broad", 4500, SHARES, RECIPE),
         Stage("swift-real", 600, REAL_SHARES, REAL_RECIPE),
+        Stage("swift-last", 700, LAST_SHARES, LAST_RECIPE, most_cover=0.9, keep=0.5),
     ],
     "cblp": [
         Stage("cblp-broad", 1400, SHARES, replace(RECIPE, batch=12, learning_rate=0.002)),
         Stage("cblp-real", 1200, REAL_SHARES, replace(REAL_RECIPE, batch=12)),
+        Stage(
+            "cblp-last",
+            700,
+            LAST_SHARES | {"jointing": 6, "soil": 4},
+            replace(LAST_RECIPE, batch=12),
+        ),
     ],
 }
 
@@ -98,16 +112,18 @@ class TrainingFolder:
             "wheat": sources.wheat(self.data),
             "simulated": sources.scenes(self.work / "scenes", SCENES),
         }
-        return {name: list(filter(sources.is_countable, some)) for name, some in samples.items()}
+        return {
+            name: [one for one in some if sources.cover(one) < MOST_COVER]
+            for name, some in samples.items()
+        }
 
     def pools(self, stage: Stage) -> list[SamplePool]:
-        return [
-            SamplePool(
-                [sources.towards_usual_size(one) for one in self.samples[name]],
-                share,
-            )
-            for name, share in stage.shares.items()
-        ]
+        pools = []
+        for name, share in stage.shares.items():
+            most = stage.most_cover if name in ("simulated", "open rows") else math.inf
+            kept = (one for one in self.samples[name] if sources.cover(one) < most)
+            pools.append(SamplePool(list(map(sources.towards_usual_size, kept)), share))
+        return pools
 
     def base(self, arch: str) -> Network:
         path = self.work / f"{arch}-base.safetensors"
@@ -124,7 +140,10 @@ class TrainingFolder:
             return self.base(arch)
         weights = self.work / f"{stages[-1].name}.safetensors"
         if not weights.exists():
-            write_weights(weights, self._run(stages[-1], self.trained(arch, stages[:-1])))
+            network = self._run(stages[-1], self.trained(arch, stages[:-1]))
+            if stages[-1].keep:
+                blend(network, self.trained(arch, stages[:-1]), stages[-1].keep)
+            write_weights(weights, network)
         return read_weights(weights, arch)
 
     def _run(self, stage: Stage, network: Network) -> Network:

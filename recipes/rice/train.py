@@ -1,6 +1,6 @@
 """Train the shipped models, and write them into the package.
 
-    python recipes/rice/train.py DATA [--work runs/rice] [--only gauge|swift|cblp]
+    python recipes/rice/train.py DATA [--work runs/rice] [--only gauge|blur-gauge|swift|cblp]
 
 DATA holds rice-boxes, rice-frames, rice-season, rice-extra, rice-points.json and wheat, with
 tools/score_rice.py beside it. rice-elsewhere, also there, only gives the card its figures. Run it
@@ -10,7 +10,7 @@ in a clone, whose history has the weights to start from. The same command resume
 import argparse
 from pathlib import Path
 
-from gauge import train_gauge
+from gauge import GAUGES, train_gauge
 from shipping import ship
 from stages import STAGES, TrainingFolder
 
@@ -18,15 +18,15 @@ from paddycount.detect.model import WEIGHTS
 from paddycount.exporting.onnx_export import to_onnx
 
 
-def gauge(folder: TrainingFolder) -> None:
-    path = folder.work / "gauge.onnx"
+def gauge(name: str, folder: TrainingFolder) -> None:
+    path = folder.work / f"{name}.onnx"
     if not path.exists():
-        path.write_bytes(to_onnx(train_gauge(folder)))
+        path.write_bytes(to_onnx(train_gauge(name, folder)))
     (WEIGHTS / path.name).write_bytes(path.read_bytes())
 
 
 def main() -> None:
-    models = ["gauge", *STAGES]
+    models = [*GAUGES, *STAGES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("runs/rice"))
@@ -35,8 +35,8 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     folder = TrainingFolder(options.data.resolve(), options.work)
     for name in [options.only] if options.only else models:
-        if name == "gauge":
-            gauge(folder)
+        if name in GAUGES:
+            gauge(name, folder)
         else:
             network = folder.trained(name, STAGES[name])
             ship(name, network, folder.pools(STAGES[name][-1]), folder.data)

@@ -25,6 +25,8 @@ _STEPS_PER_OCTAVE = 16
 _DOUBT = 0.1  # the weight of "leave the zoom as it is", against 1 for a patch of canopy
 _NEAR_OCTAVES = 0.3  # a reading from further off than this is made again
 _MOST_SIZE_OCTAVES = 1.0  # between the panicles' size and the usual one at that scale
+_SURELY_SHARP = 0.55
+_COARSEST_APPARENT_MM = 6.0  # an image that looks coarser has no detail to count by
 _PATCH_SPACING_PX, _PATCHES_PER_SIDE = 360, (3, 8)
 
 _loading = threading.Lock()
@@ -44,17 +46,29 @@ def stepped(zoom: float) -> float:
     return float(2 ** (round(math.log2(zoom) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE))
 
 
-def gauge() -> OpenVino:
+def gauge(name: str = "gauge") -> OpenVino:
     with _loading:
-        return _compiled_gauge()
+        return _compiled(name)
 
 
 @cache
-def _compiled_gauge() -> OpenVino:
-    return OpenVino((WEIGHTS / "gauge.onnx").read_bytes(), usable_cores())
+def _compiled(name: str) -> OpenVino:
+    return OpenVino((WEIGHTS / f"{name}.onnx").read_bytes(), usable_cores())
 
 
 def appearance(raster: Raster, gsd_mm: float | None = None) -> Appearance:
+    """The gauge takes blur for nearness, which would make any blur look slight.
+
+    So the detail of a soft image with no scale is judged by a second gauge, which has seen heavy
+    blur, but chooses worse zooms.
+    """
+    seen = _settled(raster, gsd_mm, "gauge")
+    if gsd_mm is None and seen.detail is not None and seen.detail < _SURELY_SHARP:
+        return seen._replace(detail=seen.detail and _settled(raster, None, "blur-gauge").detail)
+    return seen
+
+
+def _settled(raster: Raster, gsd_mm: float | None, name: str) -> Appearance:
     """With no scale, zoom towards the gauge's own resolution, and read again there.
 
     The last reading is thus of the same pixels whatever size the image was saved at.
@@ -64,7 +78,7 @@ def appearance(raster: Raster, gsd_mm: float | None = None) -> Appearance:
     zoom = zoom if gsd_mm is None else gsd_mm / GAUGE_GSD_MM
     least = min(1, GAUGE_PATCH_PX / min(raster.size))
     for _ in range(4):
-        by_scale, by_size, patches = _read(raster, zoom)
+        by_scale, by_size, patches = _read(raster, zoom, name)
         by_scale = zoom if gsd_mm else by_scale
         nearer = min(max(least, by_scale), MOST_FOUND_ZOOM)
         if gsd_mm or abs(math.log2(nearer / zoom)) < _NEAR_OCTAVES:
@@ -72,20 +86,20 @@ def appearance(raster: Raster, gsd_mm: float | None = None) -> Appearance:
         zoom = nearer
     by_size = min(max(by_size, by_scale / 2**_MOST_SIZE_OCTAVES), by_scale * 2**_MOST_SIZE_OCTAVES)
     # The edge of a blank area is sharp, however blurred the crop is.
-    sharpness = detail(
-        patch.pixels for patch in patches if patch.valid is None or patch.valid.all()
-    )
+    sharpness = detail(one.pixels for one in patches if one.valid is None or one.valid.all())
+    if sharpness and not gsd_mm and by_scale * GAUGE_GSD_MM > _COARSEST_APPARENT_MM:
+        sharpness = 0.0
     return Appearance(by_scale * GAUGE_GSD_MM, by_size * GAUGE_GSD_MM, sharpness)
 
 
-def _read(raster: Raster, zoom: float) -> tuple[float, float, list[Patch]]:
+def _read(raster: Raster, zoom: float, name: str) -> tuple[float, float, list[Patch]]:
     """The zooms that the scale and the panicles' size ask for, and the patches with a canopy."""
     fewest, most = _PATCHES_PER_SIDE
     spread = [min(max(fewest, n // _PATCH_SPACING_PX), most) for n in raster.size.zoomed(zoom)]
     octaves, canopy = np.zeros(2), []
     for counts in (spread, [2 * most] * 2):
         if patches := _patches(raster, zoom, counts):
-            read = gauge()(np.stack([patch.filled(PADDING_GREY) for patch in patches]))
+            read = gauge(name)(np.stack([patch.filled(PADDING_GREY) for patch in patches]))
             weights = read[:, 1]
             octaves = weights @ read[:, [0, 2]] / (weights.sum() + _DOUBT)
             canopy = [patch for patch, weight in zip(patches, weights, strict=True) if weight > 0.5]

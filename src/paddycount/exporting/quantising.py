@@ -16,6 +16,13 @@ from paddycount.offline import import_offline
 CALIBRATION_VIEWS, CALIBRATION_PX = 96, 256
 MOST_MAP_LOST = 0.01
 MOST_COUNT_CHANGE = 0.02
+_LEFT_IN_FLOAT = [
+    "/(?!pyramid/|head/)",  # decoding
+    # The rest are in YOLO's layers, which also want ranges that are not symmetric about 0.
+    r".*/pyramid\.\d/(?!.*Conv$)",
+    ".*/(attend|mixer|gate|expand|reduce)/",  # ONNX Runtime cannot run their 8-bit depthwise forms
+    ".*/join/",  # OpenVINO 2026 gives wrong sums for 8-bit convolutions of their concatenations
+]
 
 
 def quantise(graph: bytes, pools: Sequence[SamplePool]) -> bytes:
@@ -31,7 +38,8 @@ def quantise(graph: bytes, pools: Sequence[SamplePool]) -> bytes:
             onnx.load_from_string(graph),
             nncf.Dataset(inputs),
             subset_size=len(inputs),
-            ignored_scope=nncf.IgnoredScope(patterns=["^/(?!pyramid/|head/)"], validate=False),
+            ignored_scope=nncf.IgnoredScope(patterns=_LEFT_IN_FLOAT, validate=False),
+            preset=nncf.QuantizationPreset.MIXED if b"/pyramid.0/" in graph else None,
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 # Weights of 7 bits: with 8, processors that lack VNNI saturate their sums.
                 overflow_fix=nncf.OverflowFix.ENABLE,

@@ -162,7 +162,7 @@ class LDSDH(nn.Module):
         for level, scale in enumerate(self.box_scales.detach()):
             layers = []
             for layer, (conv, norm, activation) in enumerate(self._layers(level)):
-                folded = conv.fused() if isinstance(conv, DEConv) else copy.deepcopy(conv)
+                folded: Any = conv.fused() if isinstance(conv, DEConv) else copy.deepcopy(conv)
                 mean, variance = self.statistics[level, layer]
                 folded.weight, folded.bias = fuse_conv_bn_weights(
                     folded.weight, folded.bias, mean, variance, norm.eps, norm.weight, norm.bias
@@ -174,7 +174,7 @@ class LDSDH(nn.Module):
             levels.append(nn.ModuleList([nn.Sequential(*layers), boxes, self.classes]))
         return LevelHeads(levels)
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **named: Any) -> None:
-        stored = state.get(f"{prefix}statistics")
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        stored = state_dict.get(f"{prefix}statistics")
         self.statistics = None if stored is None else torch.empty_like(stored)
-        super()._load_from_state_dict(state, prefix, *rest, **named)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state_dict, prefix, *rest)
