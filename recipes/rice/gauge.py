@@ -33,7 +33,7 @@ VIEW = replace(
 # Each gauge's views, and the share of them that are blurred or coarsened past counting.
 GAUGES = {
     "gauge": (VIEW, 0),
-    "blur-gauge": (
+    "steady-gauge": (
         replace(VIEW, rotation_chance=0.35, rotation_degrees=45, blank_chance=0.15),
         0.1,
     ),

@@ -12,6 +12,7 @@ from card import FIGURES_ON, card
 import paddycount
 from paddycount.datasets.augment import SamplePool
 from paddycount.datasets.reading import read_dataset
+from paddycount.detect.detail import LEAST_DETAIL
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import WEIGHTS, Model, Settings
 from paddycount.exporting.model_file import write_graph
@@ -23,8 +24,7 @@ from paddycount.training.finishing import draft, finish
 LOOKING_GSD_MM = 1.8
 SIZE_WEIGHT = 0.5
 TILE_PX = {"swift": 2048, "cblp": 1664}  # a 20-megapixel frame is one tile
-LEAST_DETAIL = 0.37  # past this blur, the val frames' counts move by over 15%
-VAL_BIAS = -0.015  # a little under, since other fields bring more false panicles than val does
+VAL_BIAS = -0.022  # a little under, since other fields bring more false panicles than val does
 FIGURES = (
     *("elsewhere_count_error", "elsewhere_f1", "elsewhere_false_per_image", "count_error", "bias"),
     *("r2", "f1", "false_per_image", "boxes_on_mask", "mask_in_boxes"),

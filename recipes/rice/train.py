@@ -1,6 +1,6 @@
 """Train the shipped models, and write them into the package.
 
-    python recipes/rice/train.py DATA [--work runs/rice] [--only gauge|blur-gauge|swift|cblp]
+    python recipes/rice/train.py DATA [--work runs/rice] [--only gauge|steady-gauge|swift|cblp]
 
 DATA holds rice-boxes, rice-frames, rice-season, rice-extra, rice-points.json and wheat, with
 tools/score_rice.py beside it. rice-elsewhere, also there, only gives the card its figures. Run it

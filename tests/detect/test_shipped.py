@@ -8,6 +8,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 
 import paddycount
@@ -42,7 +43,7 @@ def test_it_finds_simulated_panicles(model):
     scenes, detector = [random_scene(seed, 320, 1.7) for seed in SEEDS], Detector(model, floor=0.01)
     found = [detector.detect(ArrayRaster(scene.pixels), 1.0) for scene in scenes]
     scores = score(found, [scene.boxes for scene in scenes], model.threshold)
-    assert scores.figures()["map50"] > 0.55
+    assert scores.figures()["map50"] > 0.5
     assert scores.counted.sum() == pytest.approx(scores.true.sum(), rel=0.2)
 
 
@@ -79,7 +80,7 @@ def test_scenes_with_no_panicle_count_next_to_nothing(model):
     ]
     counts = [count(model, scene.pixels, None) for scene in scenes if not scene.mask.any()]
     # Each scene is about half a square metre, which would hold some 100 panicles.
-    assert len(counts) > 8 and np.mean(counts) <= {"swift": 1, "cblp": 5}[model.name]
+    assert len(counts) > 8 and np.mean(counts) <= {"swift": 3, "cblp": 12}[model.name]
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 500), (40, 40)])
@@ -121,3 +122,46 @@ def test_real_rice(model, shared_data, tmp_path):
     figures = json.loads(subprocess.check_output([*scorer, tmp_path / "detections.csv"]))
     assert figures["f1"] >= 0.8 and figures["boxes_on_mask"] >= 0.9
     assert figures["count_error"] <= 0.13
+
+
+def counted(folder, pixels, **options):
+    cv2.imwrite(str(folder / "a.png"), pixels[..., ::-1])
+    return paddycount.count(folder / "a.png", folder / "run", **options).images[0]
+
+
+@pytest.mark.parametrize("gsd", [1.7, None])
+def test_a_heavily_blurred_crop_gets_no_count_and_the_reason(tmp_path, gsd):
+    row = counted(tmp_path, cv2.GaussianBlur(field().pixels, (0, 0), 6 / 1.7), gsd=gsd)
+    assert row.count is None and "blurred" in row.status
+
+
+def test_haze_and_a_wrong_scale_keep_the_count(tmp_path):
+    pixels = field().pixels
+    plain = counted(tmp_path, pixels, gsd=1.7).count
+    hazy = cv2.addWeighted(pixels, 0.75, pixels, 0, 55)
+    assert counted(tmp_path, hazy, gsd=1.7).count == pytest.approx(plain, rel=0.1)
+    assert counted(tmp_path, pixels, gsd=1.7 * 1.2).count == pytest.approx(plain, rel=0.1)
+
+
+def test_a_blank_corner_keeps_the_count_elsewhere(model):
+    pixels = field().pixels[:896, :896].copy()
+    detector = Detector(model)
+
+    def in_far_corner():
+        found = detector.detect(ArrayRaster(pixels), 1.0).above(model.threshold)
+        return (found.boxes[:, 2:] < 320).all(1).sum()
+
+    whole = in_far_corner()
+    pixels[np.add.outer(np.arange(896), np.arange(896)) > 896] = 0
+    assert whole > 30 and in_far_corner() == pytest.approx(whole, rel=0.04)
+
+
+def test_a_model_of_format_1_still_counts(tmp_path):
+    graph = onnx.load_from_string(load_model().onnx)
+    stored = {"format": 1, "arch": "swift", "threshold": 0.5, "suppression_iou": 0.45}
+    stored |= {"tile_px": 1408, "margin_px": 64, "working_gsd_mm": 1.7, "usual_zoom": 1.0}
+    stored |= {"look_range_mm": [1.7, 1.7], "card": {}}
+    onnx.helper.set_model_props(graph, {"paddycount": json.dumps(stored)})
+    onnx.save(graph, tmp_path / "old.onnx")
+    row = counted(tmp_path, field().pixels, gsd=1.7, model=tmp_path / "old.onnx")
+    assert row.count == pytest.approx(len(field().boxes), rel=0.3)

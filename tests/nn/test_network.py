@@ -71,3 +71,16 @@ def test_edges_are_bin_means_in_strides():
 def test_an_unknown_architecture_is_named():
     with pytest.raises(UsageError, match="yolo99"):
         build_network("yolo99")
+
+
+def test_running_statistics_export_as_they_run_and_load_again():
+    torch.manual_seed(0)
+    network, images = build_network("cblp"), torch.rand(2, 3, 64, 96)
+    network.head.use_running_statistics()
+    network.train()(images)
+    loaded = build_network("cblp")
+    loaded.load_state_dict(network.state_dict())
+    with torch.no_grad():
+        expected = network.eval()(images)
+        loaded.head = loaded.head.unshared()
+        torch.testing.assert_close(loaded.eval()(images), expected, atol=1e-3, rtol=1e-3)

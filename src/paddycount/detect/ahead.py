@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from paddycount.detect.model import DEFAULT, SHIPPED, load_model
 from paddycount.detect.runtime import OpenVino, usable_cores
-from paddycount.detect.zoom import gauge
+from paddycount.detect.zoom import load_gauges
 from paddycount.errors import PaddycountError
 from paddycount.offline import import_offline
 
@@ -16,7 +16,7 @@ def load_ahead(model: str | None) -> None:
     def load() -> None:
         with suppress(PaddycountError, OSError, RuntimeError):
             shipped = load_model(model) if (model or DEFAULT) in SHIPPED else None
-            gauge()
+            load_gauges()
             if shipped:
                 OpenVino(shipped.onnx, usable_cores())
 

@@ -8,7 +8,8 @@ import numpy as np
 from paddycount.imagery.raster import Pixels
 
 # Rice at 2 mm/px measures 0.8. After a blur of σ 2 mm it measures 0.5, and of σ 4 mm, 0.3.
-SOFT_BELOW = 0.45
+SOFT_BELOW = 0.48
+LEAST_DETAIL = 0.435  # past this blur, real frames' counts fall by over 15%
 _RIM_PX = 8  # where a blur's reflected border would add detail of its own
 _LEAST_CONTRAST = 1.0  # grey levels; water and blank frames are neither sharp nor blurred
 

@@ -24,6 +24,9 @@ from paddycount.imagery.raster import Pixels, Raster, Size
 
 # Two tiles place a panicle a little differently, so each keeps what lies just past its core.
 _SEAM_SLACK_PX = 6
+# The count rises with the zoom, so a stated scale that is wrong must not move the zoom far.
+_APPARENT_WEIGHT = 0.8
+_FINE_STEPS = 48
 
 
 class Detector:
@@ -66,13 +69,14 @@ class Detector:
         known_mm = scale_zoom and settings.working_gsd_mm and scale_zoom * settings.working_gsd_mm
         seen = appearance(raster, known_mm)
         apparent = seen.blended_gsd_mm(settings.size_weight)
-        if scale_zoom:
-            zoom = min(scale_zoom * apparent / seen.gsd_mm, max(scale_zoom, MOST_FOUND_ZOOM))
-            return stepped(zoom), seen.detail
+        if scale_zoom and known_mm:
+            if settings.size_weight:
+                scale_zoom *= min(max(0.5, apparent / known_mm), 2) ** _APPARENT_WEIGHT
+            return stepped(scale_zoom, _FINE_STEPS), seen.detail
         finest, coarsest = settings.look_range_mm
         zoom = min(max(settings.usual_zoom, apparent / coarsest), apparent / finest)
         is_usual = zoom == settings.usual_zoom
-        return zoom if is_usual else stepped(min(zoom, MOST_FOUND_ZOOM)), seen.detail
+        return zoom if is_usual else stepped(min(zoom, MOST_FOUND_ZOOM), _FINE_STEPS), seen.detail
 
     def find_zoom(self, raster: Raster) -> float:
         return self.examine(raster)[0]

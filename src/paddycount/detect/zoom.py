@@ -15,25 +15,25 @@ import numpy as np
 from paddycount.detect.detail import detail
 from paddycount.detect.model import WEIGHTS
 from paddycount.detect.runtime import OpenVino, usable_cores
-from paddycount.detect.tiling import PADDING_GREY
-from paddycount.imagery.raster import MOST_STRETCH, Patch, Raster, Size, Window
+from paddycount.imagery.raster import Patch, Raster, Size, Window
 
+PLAIN_GAUGE, STEADY_GAUGE = "gauge", "steady-gauge"
 GAUGE_PATCH_PX = 112
 GAUGE_GSD_MM = 2.0  # where it reads best
 MOST_FOUND_ZOOM = 4.0
-_STEPS_PER_OCTAVE = 16
 _DOUBT = 0.1  # the weight of "leave the zoom as it is", against 1 for a patch of canopy
 _NEAR_OCTAVES = 0.3  # a reading from further off than this is made again
 _MOST_SIZE_OCTAVES = 1.0  # between the panicles' size and the usual one at that scale
+_MOST_PATCH_STRETCH = 1.1
 _SURELY_SHARP = 0.55
 _COARSEST_APPARENT_MM = 6.0  # an image that looks coarser has no detail to count by
-_PATCH_SPACING_PX, _PATCHES_PER_SIDE = 360, (3, 8)
+_PATCH_SPACING_PX, _PATCHES_PER_SIDE = 300, (3, 8)
 
 _loading = threading.Lock()
 
 
 class Appearance(NamedTuple):
-    gsd_mm: float  # the known one, or else as the leaves and grains suggest
+    gsd_mm: float  # as the leaves and grains suggest
     size_gsd_mm: float  # what it would be if the panicles had the usual size
     detail: float | None  # at the gauge's own resolution
 
@@ -41,12 +41,17 @@ class Appearance(NamedTuple):
         return float(self.gsd_mm ** (1 - size_weight) * self.size_gsd_mm**size_weight)
 
 
-def stepped(zoom: float) -> float:
-    """To steps of 4%, so that a slight change of scale leaves the stored boxes as they are."""
-    return float(2 ** (round(math.log2(zoom) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE))
+def stepped(zoom: float, per_octave: int = 16) -> float:
+    """To steps, by default of 4%, so that a slight change of scale needs no recount."""
+    return float(2 ** (round(math.log2(zoom) * per_octave) / per_octave))
 
 
-def gauge(name: str = "gauge") -> OpenVino:
+def load_gauges() -> None:
+    for name in (STEADY_GAUGE, PLAIN_GAUGE):
+        _gauge(name)
+
+
+def _gauge(name: str) -> OpenVino:
     with _loading:
         return _compiled(name)
 
@@ -57,14 +62,16 @@ def _compiled(name: str) -> OpenVino:
 
 
 def appearance(raster: Raster, gsd_mm: float | None = None) -> Appearance:
-    """The gauge takes blur for nearness, which would make any blur look slight.
+    """The plain gauge finds an unknown scale best, but takes blur for nearness.
 
-    So the detail of a soft image with no scale is judged by a second gauge, which has seen heavy
-    blur, but chooses worse zooms.
+    The steady one has seen heavy blur. It serves where the scale is known, and judges the detail of
+    a soft image.
     """
-    seen = _settled(raster, gsd_mm, "gauge")
-    if gsd_mm is None and seen.detail is not None and seen.detail < _SURELY_SHARP:
-        return seen._replace(detail=seen.detail and _settled(raster, None, "blur-gauge").detail)
+    if gsd_mm:
+        return _settled(raster, gsd_mm, STEADY_GAUGE)
+    seen = _settled(raster, None, PLAIN_GAUGE)
+    if seen.detail and seen.detail < _SURELY_SHARP:
+        return seen._replace(detail=_settled(raster, None, STEADY_GAUGE).detail)
     return seen
 
 
@@ -79,14 +86,12 @@ def _settled(raster: Raster, gsd_mm: float | None, name: str) -> Appearance:
     least = min(1, GAUGE_PATCH_PX / min(raster.size))
     for _ in range(4):
         by_scale, by_size, patches = _read(raster, zoom, name)
-        by_scale = zoom if gsd_mm else by_scale
         nearer = min(max(least, by_scale), MOST_FOUND_ZOOM)
         if gsd_mm or abs(math.log2(nearer / zoom)) < _NEAR_OCTAVES:
             break
         zoom = nearer
     by_size = min(max(by_size, by_scale / 2**_MOST_SIZE_OCTAVES), by_scale * 2**_MOST_SIZE_OCTAVES)
-    # The edge of a blank area is sharp, however blurred the crop is.
-    sharpness = detail(one.pixels for one in patches if one.valid is None or one.valid.all())
+    sharpness = detail(patch.pixels for patch in patches)
     if sharpness and not gsd_mm and by_scale * GAUGE_GSD_MM > _COARSEST_APPARENT_MM:
         sharpness = 0.0
     return Appearance(by_scale * GAUGE_GSD_MM, by_size * GAUGE_GSD_MM, sharpness)
@@ -99,11 +104,11 @@ def _read(raster: Raster, zoom: float, name: str) -> tuple[float, float, list[Pa
     octaves, canopy = np.zeros(2), []
     for counts in (spread, [2 * most] * 2):
         if patches := _patches(raster, zoom, counts):
-            read = gauge(name)(np.stack([patch.filled(PADDING_GREY) for patch in patches]))
+            read = _gauge(name)(np.stack([patch.pixels for patch in patches]))
             weights = read[:, 1]
             octaves = weights @ read[:, [0, 2]] / (weights.sum() + _DOUBT)
             canopy = [patch for patch, weight in zip(patches, weights, strict=True) if weight > 0.5]
-        if len(canopy) >= fewest or counts[0] * GAUGE_PATCH_PX > max(raster.size) * zoom / 2:
+        if len(canopy) >= 2 * fewest or counts[0] * GAUGE_PATCH_PX > max(raster.size) * zoom / 2:
             break  # otherwise look harder: the crop may fill only a part of the image
     by_scale, by_size = zoom * 2**octaves
     return float(by_scale), float(by_size), canopy
@@ -111,7 +116,7 @@ def _read(raster: Raster, zoom: float, name: str) -> tuple[float, float, list[Pa
 
 def _patches(raster: Raster, zoom: float, counts: list[int]) -> list[Patch]:
     """Spread evenly. They are cut at a size that decodes for free, and only they are resampled."""
-    level = min(1.0, 2.0 ** math.ceil(math.log2(zoom / MOST_STRETCH)))
+    level = min(1.0, 2.0 ** math.ceil(math.log2(zoom / _MOST_PATCH_STRETCH)))
     spans = []
     for length, most in zip(raster.size.zoomed(level), counts, strict=True):
         side = min(length, math.ceil(GAUGE_PATCH_PX * level / zoom))
@@ -120,4 +125,13 @@ def _patches(raster: Raster, zoom: float, counts: list[int]) -> list[Patch]:
         spans.append([(start, start + side) for start in starts])
     windows = [Window(x0, y0, x1, y1) for (y0, y1), (x0, x1) in product(*spans[::-1])]
     size = Size(*(min(n, GAUGE_PATCH_PX) for n in windows[0].size.zoomed(zoom / level)))
-    return [patch.resized(size) for window in windows if (patch := raster.read(level, window))]
+    patches = (raster.read(level, window) for window in windows)
+    return [patch.resized(size) for patch in patches if patch and _is_whole(patch)]
+
+
+def _is_whole(patch: Patch) -> bool:
+    """A blank corner misleads the gauge, and its edge is sharp however blurred the crop is."""
+    if patch.valid is not None:
+        return bool(patch.valid.all())
+    ends = (np.s_[:6], np.s_[-6:])
+    return all(np.ptp(patch.pixels[rows, columns]) > 1 for rows, columns in product(ends, ends))

@@ -89,7 +89,7 @@ def photo_scale(camera: Camera, options: ScaleOptions, overlap: Range | None = N
 
 def coarse_reason(gsd_mm: float) -> str | None:
     """Why imagery of this resolution gets no count, if it does not."""
-    if gsd_mm <= COARSEST_GSD_MM * (1 + 1e-6):
+    if gsd_mm <= COARSEST_GSD_MM * 1.01:  # a projection's metres are not quite true ones
         return None
     return f"too coarse: {gsd_mm:.1f} mm/px, and panicles need {COARSEST_GSD_MM:g} mm/px or finer"
 

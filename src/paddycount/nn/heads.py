@@ -174,7 +174,7 @@ class LDSDH(nn.Module):
             levels.append(nn.ModuleList([nn.Sequential(*layers), boxes, self.classes]))
         return LevelHeads(levels)
 
-    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any) -> None:
         stored = state_dict.get(f"{prefix}statistics")
         self.statistics = None if stored is None else torch.empty_like(stored)
         super()._load_from_state_dict(state_dict, prefix, *rest)

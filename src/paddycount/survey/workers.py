@@ -11,7 +11,7 @@ from paddycount.boxes import Detections
 from paddycount.detect.detector import Detector
 from paddycount.detect.model import load_model
 from paddycount.detect.tiling import Tile
-from paddycount.detect.zoom import gauge
+from paddycount.detect.zoom import load_gauges
 from paddycount.imagery.discover import InputImage, file_stamp
 from paddycount.imagery.raster import Raster
 from paddycount.survey.photos import PhotoJob, examine_photo
@@ -59,7 +59,7 @@ class Workers:
     def warm_up(self) -> None:
         """Start loading all else beside the first decode. A failure recurs at its first use."""
         self._helpers.submit(self.detector.warm_up)
-        self._helpers.submit(gauge)
+        self._helpers.submit(load_gauges)
         self._helpers.submit(import_module, "paddycount.report.page")
 
     def photo(

@@ -36,7 +36,7 @@ from paddycount.training.finishing import draft, finish
 from paddycount.training.fitting import Progress, Row, fit
 from paddycount.training.learner import blend
 from paddycount.training.recipe import RECIPES, Budget, Recipe
-from paddycount.training.zooms import image_zooms, look_range_mm, usual_zoom
+from paddycount.training.zooms import as_they_appear, image_zooms, usual_zoom
 
 DEFAULT_MINUTES = 10
 FINE_TUNING_RATE = 0.4  # of the recipe's, so that what the initial model knows is kept
@@ -132,8 +132,8 @@ def train(
                 Settings.for_arch(arch),
                 working_gsd_mm=WORKING_GSD_MM if gsd else None,
                 usual_zoom=usual,
-                look_range_mm=look_range_mm(images, train_zooms),
             )
+            settings = as_they_appear(settings, images, train_zooms)
         pools = [SamplePool(load_samples(images, train_zooms, out))]
 
         def validate(candidate: Network) -> Row:

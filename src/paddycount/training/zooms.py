@@ -1,11 +1,14 @@
 """The zoom at which a network is to learn from each labelled image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from paddycount.boxes import median_side
 from paddycount.datasets.dataset import LabelledImage
+from paddycount.detect.detail import LEAST_DETAIL
+from paddycount.detect.model import Settings
 from paddycount.detect.zoom import MOST_FOUND_ZOOM, appearance, stepped
 from paddycount.imagery.photo import open_photo
 
@@ -32,9 +35,17 @@ def image_zooms(images: Sequence[LabelledImage], usual: float) -> list[float]:
     ]
 
 
-def look_range_mm(images: Sequence[LabelledImage], zooms: Sequence[float]) -> tuple[float, float]:
-    """How fine and how coarse the images look to the gauge at their zooms, outliers aside."""
+def as_they_appear(
+    settings: Settings, images: Sequence[LabelledImage], zooms: Sequence[float]
+) -> Settings:
+    """With how fine, how coarse and how blurred the images look at their zooms, outliers aside."""
     chosen = range(0, len(images), -(-len(images) // 100))
-    looks = [appearance(open_photo(images[i].path)).gsd_mm / zooms[i] for i in chosen]
-    finest, coarsest = np.percentile(looks, [2, 98]) * (1 / 1.1, 1.1)
-    return round(float(finest), 3), round(float(coarsest), 3)
+    seen = [appearance(open_photo(images[i].path)) for i in chosen]
+    apparent_mm = [one.gsd_mm / zooms[i] for one, i in zip(seen, chosen, strict=True)]
+    finest, coarsest = np.percentile(apparent_mm, [2, 98]) * (1 / 1.1, 1.1)
+    softest = min(one.detail or 0 for one in seen)
+    return replace(
+        settings,
+        look_range_mm=(round(float(finest), 3), round(float(coarsest), 3)),
+        least_detail=round(min(LEAST_DETAIL, 0.8 * softest), 3),
+    )
