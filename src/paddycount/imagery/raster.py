@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 # A JPEG is stretched by up to this much, in place of being decoded at twice the size.
-MOST_STRETCH = 1.2
+MOST_STRETCH = 1.35
 
 
 class Size(NamedTuple):
