@@ -11,6 +11,7 @@ from paddycount.detect.model import load_model
 from paddycount.detect.runtime import OnnxRuntime
 from paddycount.exporting import formats as exporting
 from paddycount.exporting import quantising
+from paddycount.exporting.model_file import read_weights, write_graph, write_weights
 from paddycount.exporting.onnx_export import to_onnx
 from paddycount.nn.network import build_network
 from paddycount.simulate.scene import random_scene
@@ -55,6 +56,10 @@ def test_quantising_does_without_onnx_runtime(monkeypatch):
 
 def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "quantise", lambda *_: to_onnx(build_network("swift")))
-    (result,) = paddycount.export("cblp", tmp_path, formats=["onnx-int8"])
-    assert not result.files and not list(tmp_path.glob("[!.]*"))
+    shipped = load_model()  # in float, since one that is 8-bit already is passed on as it is
+    network = read_weights(shipped.weights_path, "swift")
+    write_weights(tmp_path / "model.safetensors", network)
+    write_graph(tmp_path / "model.onnx", to_onnx(network), shipped.settings)
+    (result,) = paddycount.export(tmp_path / "model.onnx", tmp_path / "out", formats=["onnx-int8"])
+    assert not result.files and not list((tmp_path / "out").glob("[!.]*"))
     assert re.fullmatch(r"mAP@0.5 0.0\d+ against 0.\d+, count 0 against \d+", result.comparison)
