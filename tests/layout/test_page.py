@@ -76,8 +76,11 @@ def test_a_grid_is_clicked_moved_undone_joined_and_saved(browser, mosaic, tmp_pa
         expect(page.locator("#sheet-notes")).to_contain_text("Joined 1")
         page.reload()
         expect(page.locator("#saved")).to_have_text("Not saved yet")
-        page.wait_for_load_state("networkidle")  # until then the picture may not be in its place
-        page.mouse.move(*on_screen(page, 140, 100), steps=3)
+        for nudge in range(40):  # the picture takes a moment to reach its place
+            page.mouse.move(*on_screen(page, 140 + nudge % 2, 100))
+            page.wait_for_timeout(100)
+            if "IR64" in page.locator("#legend").text_content():
+                break
         expect(page.locator("#legend")).to_contain_text("line <b>IR64</b>")
         save(page)
 
