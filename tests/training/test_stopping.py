@@ -49,7 +49,8 @@ def test_ctrl_c_stays_ctrl_c_and_works_again(fit):
 
 @pytest.mark.skipif(os.name == "nt", reason="Lightning leaves SIGTERM alone on Windows")
 def test_a_terminated_run_does_not_pass_for_finished(fit):
-    handler = signal.getsignal(signal.SIGTERM)
+    # An earlier test may have left the handler of `count --watch` or of a server.
+    handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with pytest.raises(SystemExit) as stop:
         fit(lambda: signal.raise_signal(signal.SIGTERM))
     signal.signal(signal.SIGTERM, handler)
