@@ -70,7 +70,7 @@ def test_training_goes_on_from_a_model(data, trained, tmp_path):
 
 
 def test_another_run_never_overwrites_a_model(data, trained):
-    with pytest.raises(paddycount.UsageError, match="choose another --out"):
+    with pytest.raises(paddycount.UsageError, match="Choose another --out"):
         train(data, trained.path.parent, init="none", epochs=3, recipe=SMALL)
     assert trained.path.read_bytes() == trained.onnx
 
