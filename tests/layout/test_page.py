@@ -71,18 +71,18 @@ def test_a_grid_is_clicked_moved_undone_joined_and_saved(browser, mosaic, tmp_pa
         drag(page, "range", (140, 300), (140, 330))
         drag(page, "plot", (370, 100), (380, 90))
         drag(page, "plot", (140, 100), (300, 200))
-        page.wait_for_timeout(1000)
+        waiting = []
+        page.route("**/api/step", lambda route: waiting.append(route))
         page.keyboard.press("Control+z")
-        page.wait_for_timeout(1000)
-        page.set_input_files("[data-file=sheet] input", sheet)
+        page.set_input_files("[data-file=sheet] input", sheet)  # before the undo is answered
+        expect(page.locator("[data-file=sheet] input")).to_have_value("")
+        while not waiting:
+            page.wait_for_timeout(20)
+        waiting[0].continue_()
         expect(page.locator("#sheet-notes")).to_contain_text("Joined 1")
         page.reload()
         expect(page.locator("#saved")).to_have_text("Not saved yet")
-        for nudge in range(40):  # the picture takes a moment to reach its place
-            page.mouse.move(*on_screen(page, 140 + nudge % 2, 100))
-            page.wait_for_timeout(100)
-            if "IR64" in page.locator("#legend").text_content():
-                break
+        page.mouse.move(*on_screen(page, 140, 100))
         expect(page.locator("#legend")).to_contain_text("line <b>IR64</b>")
         save(page)
 

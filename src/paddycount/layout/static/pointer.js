@@ -61,7 +61,7 @@ function gripQuadrat(point) {
 }
 
 function begin(event) {
-  const held = event.button === 0 && isOnImage(event) && grip(pointOf(event));
+  const held = event.button === 0 && !state.isStepping && isOnImage(event) && grip(pointOf(event));
   if (!held) return;
   event.preventDefault(); // which also withholds the mouse events that Leaflet pans by
   event.stopPropagation();

@@ -13,6 +13,7 @@ export const state = {
   tool: "pan",
   pending: 0,
   isSaving: false,
+  isStepping: false, // an undo or a redo is on its way, so what is shown is out of date
   message: "",
   isDone: false, // the message is good news
 };
@@ -31,14 +32,15 @@ let queue = Promise.resolve();
 let lastField = null;
 let failures = 0;
 
-function send(path, body = {}) {
+// `body` is made in its turn, from the layout as the server then has it.
+function send(path, body = () => ({})) {
   const failuresBefore = failures;
   update({ pending: state.pending + 1, message: "" });
   queue = queue.then(async () => {
     let draft = state.draft;
     try {
       // A change that was made on top of a refused one is dropped with it.
-      if (failures === failuresBefore) draft = await post(path, { revision: draft.revision, ...body });
+      if (failures === failuresBefore) draft = await post(path, { revision: draft.revision, ...body(draft.layout) });
       if (draft.said && path === "save") update({ message: draft.said.join("\n"), isDone: true });
     } catch (error) {
       failures += 1;
@@ -46,7 +48,7 @@ function send(path, body = {}) {
       draft = await get("draft").catch(() => draft);
     }
     const pending = state.pending - 1;
-    update({ draft, pending, ...(pending ? {} : { layout: draft.layout, isSaving: false }) });
+    update({ draft, pending, ...(pending ? {} : { layout: draft.layout, isSaving: false, isStepping: false }) });
   });
 }
 
@@ -56,14 +58,15 @@ export function change(changes, field = null) {
   if (JSON.stringify(layout) === JSON.stringify(state.layout)) return;
   lastField = field;
   update({ layout });
-  send("change", { layout, amends });
+  send("change", (kept) => ({ layout: { ...kept, ...changes }, amends })); // an undo may be ahead of it
 }
 
 export const endTyping = () => (lastField = null);
 
 export function step(by) {
   endTyping();
-  send("step", { by });
+  update({ isStepping: true });
+  send("step", () => ({ by }));
 }
 
 export function save() {
