@@ -155,7 +155,7 @@ def towards_usual_size(sample: Sample) -> Sample:
     if len(sample.boxes) < 5:
         return sample
     box_px = box_math.median_side(sample.boxes) * sample.zoom
-    return replace(sample, zoom=sample.zoom * (USUAL_BOX_PX / box_px) ** 0.3)
+    return replace(sample, zoom=sample.zoom * (USUAL_BOX_PX / box_px) ** 0.4)
 
 
 def wheat(data: Path) -> list[Sample]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sources
 import torch
+from narrowing import narrowed
 
 from paddycount.datasets.augment import Augmentation, Sample, SamplePool
 from paddycount.exporting.model_file import read_weights, write_weights
@@ -17,10 +18,10 @@ from paddycount.training.fitting import Row, fit
 from paddycount.training.learner import blend
 from paddycount.training.recipe import Assignment, Budget, Recipe
 
-# Training goes on from the weights of release 0.2.0, which this folder at that commit makes from
-# scratch on the same train splits.
-BASE_COMMIT = "7cd015d"
-SCENES, OPEN_ROW_SCENES = 2600, 700
+# Training goes on from the weights of release 0.3.0, which this folder at that commit makes from
+# the same train splits.
+BASE_COMMIT = "2ed3fcf"
+SCENES, OPEN_ROW_SCENES = 5000, 700
 MOST_COVER = 1.5  # past this, simulated panicles lie in a heap that no viewer could tell apart
 
 
@@ -35,29 +36,29 @@ class Stage:
 
 
 SHARES = {
-    "season": 19,
-    "frames": 21,
+    "season": 15,
+    "frames": 15,
     "jointing": 2,
     "soil": 2,
     "duckweed": 4,
     "weeds": 3,
-    "open rows": 7,
-    "wheat": 7,
-    "simulated": 35,
+    "open rows": 5,
+    "wheat": 20,
+    "simulated": 34,
 }
 RECIPE = Recipe(
     crop_px=192,
-    batch=16,
-    learning_rate=0.003,
+    batch=12,
+    learning_rate=0.0025,
     assignment=Assignment(anchor_share=0.5),
-    gains=Recipe().gains | {"count": 8},
+    size_power=0.25,
     augmentation=Augmentation(
         mosaic_chance=0.1,
-        zoom=(0.65, 1.6),
+        zoom=(0.6, 1.5),
         rotation_chance=0.1,
         rotation_degrees=25,
         hue=0.04,
-        brightness=0.25,
+        brightness=0.3,
         soften_chance=0,
         noise_chance=0.15,
         degrade_chance=0.65,
@@ -73,9 +74,7 @@ LAST_SHARES = REAL_SHARES | {"jointing": 5, "soil": 3, "weeds": 4}
 LAST_RECIPE = replace(REAL_RECIPE, learning_rate=0.0008, seed=2)
 STAGES = {
     "swift": [
-        Stage("swift-broad", 4500, SHARES, RECIPE),
-        Stage("swift-real", 600, REAL_SHARES, REAL_RECIPE),
-        Stage("swift-last", 700, LAST_SHARES, LAST_RECIPE, most_cover=0.9, keep=0.5),
+        Stage("swift-broad", 16000, SHARES, RECIPE, most_cover=1.1),
     ],
     "cblp": [
         Stage("cblp-broad", 1400, SHARES, replace(RECIPE, batch=12, learning_rate=0.002)),
@@ -130,9 +129,7 @@ class TrainingFolder:
         show = ["git", "show", f"{BASE_COMMIT}:src/paddycount/weights/{arch}.safetensors"]
         path.write_bytes(subprocess.check_output(show, cwd=Path(__file__).parent))
         network = read_weights(path, arch)
-        if arch == "cblp":
-            network.head.use_running_statistics()
-        return network
+        return narrowed(network) if arch == "swift" else network
 
     def trained(self, arch: str, stages: list[Stage]) -> Network:
         """The network after these stages."""

@@ -9,7 +9,9 @@ import pytest
 import torch
 
 from paddycount.datasets.augment import Sample, SamplePool
-from paddycount.nn.network import build_network
+from paddycount.exporting.model_file import read_weights, write_weights
+from paddycount.nn.network import Network, build_network, count_parameters, fuse
+from paddycount.nn.swift import SwiftHead, SwiftPyramid, Widths
 from paddycount.training import fitting
 from paddycount.training.recipe import Budget, Recipe
 
@@ -20,7 +22,7 @@ def fit(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
     sources = [SamplePool([Sample(np.zeros((64, 64, 3), np.uint8), np.float32([[9, 9, 30, 30]]))])]
 
-    def run(halfway=lambda: None):
+    def run(halfway=lambda: None, network=None):
         steps = []
 
         def progress(spent, row):
@@ -28,7 +30,7 @@ def fit(tmp_path, monkeypatch):
             if spent == 0.5:
                 halfway()
 
-        job = build_network("swift"), sources, Recipe(crop_px=64, batch=2), Budget(4)
+        job = network or build_network("swift"), sources, Recipe(crop_px=64, batch=2), Budget(4)
         fitting.fit(*job, tmp_path / "checkpoint.ckpt", progress=progress)
         return steps
 
@@ -44,6 +46,15 @@ def test_ctrl_c_stays_ctrl_c_and_works_again(fit):
     with pytest.raises(KeyboardInterrupt):
         fit(press_ctrl_c)
     assert signal.getsignal(signal.SIGINT) is handler
+    assert fit() == [0.5, 0.75, 1]
+
+
+def test_a_run_that_began_with_the_wider_swift_of_0_3_0_goes_on(fit, tmp_path):
+    wide = Network(SwiftPyramid(Widths(32, 64, 96, 128)), SwiftHead(64))
+    assert count_parameters(fuse(wide)) == 913_777
+    write_weights(tmp_path / "wide.safetensors", wide)
+    with pytest.raises(KeyboardInterrupt):
+        fit(press_ctrl_c, read_weights(tmp_path / "wide.safetensors", "swift"))
     assert fit() == [0.5, 0.75, 1]
 
 

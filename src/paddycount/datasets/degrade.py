@@ -1,4 +1,4 @@
-"""What air, lenses, cameras and stitching do to an image, so that a network learns to ignore it."""
+"""What ripening, air, cameras and stitching do to an image, so that a network ignores it."""
 
 import cv2
 import numpy as np
@@ -12,7 +12,13 @@ _MOST_BLUR = 1 / 15  # σ, as a share of a panicle's side
 
 
 def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
-    """Blurred or coarsened by chance, as far as such panicles allow; then in other light."""
+    """By chance in other colours, and as blurred as such panicles allow; then in other light."""
+    if (kind := rng.random()) < 0.45:
+        pixels = _ripened(pixels, rng)
+    elif kind < 0.65:
+        mixing = rng.normal(0, 0.25, (3, 3))
+        greys_kept = np.eye(3) + mixing - mixing.mean(1, keepdims=True)
+        pixels = np.asarray(cv2.transform(pixels, greys_kept), np.uint8)
     size, kind = Size(*pixels.shape[1::-1]), rng.random()
     if kind < 0.22:
         sigma = max(0.4, panicle_px * _MOST_BLUR * rng.uniform(0.3, 1))
@@ -22,6 +28,20 @@ def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
         coarse = resize(pixels, size.zoomed(shrink))
         pixels = resize(through_jpeg(coarse, rng) if rng.random() < 0.6 else coarse, size)
     return np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8)
+
+
+def _ripened(pixels: Pixels, rng: Generator) -> Pixels:
+    """Leaves turn yellow or to straw, all over or in patches, and so take the panicles' colour."""
+    yellow, straw = rng.uniform(0.2, 1), max(0, rng.uniform(-0.5, 0.5))
+    red = np.array([1 - yellow, yellow, 0]) * (1 + 0.08 * yellow * rng.random())
+    green = [0.15 * yellow, 1 - 0.15 * yellow, 0]
+    ripe = cv2.transform(pixels, np.array([red, green, [0.7 * straw, 0.3 * straw, 1 - straw]]))
+    if rng.random() < 0.5:
+        cells = rng.standard_normal([rng.integers(4, 14)] * 2, np.float32)
+        patches = cv2.resize(cells, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        share = (2 * patches + rng.normal(0, 0.5)).clip(0, 1)
+        ripe = cv2.blendLinear(ripe, pixels, share, 1 - share)
+    return np.asarray(ripe, np.uint8)
 
 
 def through_jpeg(pixels: Pixels, rng: Generator) -> Pixels:

@@ -5,7 +5,6 @@ they may choose a zoom, never an area.
 """
 
 import math
-import threading
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -29,8 +28,6 @@ _SURELY_SHARP = 0.55
 _COARSEST_APPARENT_MM = 6.0  # an image that looks coarser has no detail to count by
 _PATCH_SPACING_PX, _PATCHES_PER_SIDE = 300, (3, 8)
 
-_loading = threading.Lock()
-
 
 class Appearance(NamedTuple):
     gsd_mm: float  # as the leaves and grains suggest
@@ -51,13 +48,8 @@ def load_gauges() -> None:
         _gauge(name)
 
 
-def _gauge(name: str) -> OpenVino:
-    with _loading:
-        return _compiled(name)
-
-
 @cache
-def _compiled(name: str) -> OpenVino:
+def _gauge(name: str) -> OpenVino:
     return OpenVino((WEIGHTS / f"{name}.onnx").read_bytes(), usable_cores())
 
 

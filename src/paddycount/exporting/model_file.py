@@ -27,9 +27,10 @@ def write_weights(path: Path, network: Network) -> None:
 
 
 def read_weights(path: Path, arch: str) -> Network:
-    network = build_network(arch)
     try:
-        network.load_state_dict(load_file(path))
-    except (FileNotFoundError, RuntimeError, SafetensorError) as error:
+        weights = load_file(path)
+        network = build_network(arch, weights)
+        network.load_state_dict(weights)
+    except (FileNotFoundError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{path}: no weights for {arch} can be read from it") from error
     return network.eval()

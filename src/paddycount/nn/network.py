@@ -1,6 +1,7 @@
 """Whole detectors: choosing the parts, decoding their outputs, fusing and measuring them."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ from paddycount.nn.backbone import Backbone
 from paddycount.nn.blocks import Conv
 from paddycount.nn.heads import BINS, LDSDH, STRIDES, DEConv, DetectHead, Level
 from paddycount.nn.necks import PAN, BiFPN
-from paddycount.nn.swift import SwiftHead, SwiftPyramid
+from paddycount.nn.swift import SwiftHead, SwiftPyramid, Widths
 
 AnyModule = TypeVar("AnyModule", bound=nn.Module)
 
@@ -91,9 +92,11 @@ class Network(nn.Module):
         return torch.cat([(near + far) / 2, far - near, class_logits.sigmoid()[:, None]], 1)
 
 
-def build_network(arch: str) -> Network:
+def build_network(arch: str, to_hold: Mapping[str, Tensor] | None = None) -> Network:
+    """Untrained. It has the shape of the weights `to_hold`, if any are given."""
     if arch == "swift":
-        return Network(SwiftPyramid(), SwiftHead())
+        widths = Widths() if to_hold is None else Widths.of(to_hold)
+        return Network(SwiftPyramid(widths), SwiftHead(widths.b3))
     switches = Switches.parse(arch)
     neck = BiFPN() if switches.bifpn else PAN()
     head = LDSDH(neck.widths) if switches.ldsdh else DetectHead(neck.widths)

@@ -20,7 +20,8 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from paddycount.datasets.augment import SamplePool
 from paddycount.files import replacing
-from paddycount.nn.network import Network
+from paddycount.nn.network import Network, build_network
+from paddycount.nn.swift import SwiftPyramid
 from paddycount.precision import has_fast_bfloat16
 from paddycount.training.learner import Learner
 from paddycount.training.recipe import Budget, Recipe
@@ -112,6 +113,12 @@ def fit(
 ) -> tuple[Network, list[Row]]:
     """Train, or go on from `checkpoint` if it exists. Returns the averaged network and curves."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+    # A checkpoint is a zip, whose index comes last: a copy that was cut short has none.
+    resumes = zipfile.is_zipfile(checkpoint)
+    if resumes and isinstance(network.pyramid, SwiftPyramid):
+        # The run may have begun under a release whose swift had other widths.
+        stored = torch.load(checkpoint, "cpu", weights_only=True)["state_dict"]
+        network = build_network("swift", {k.removeprefix("network."): v for k, v in stored.items()})
     learner = Learner(network.train(), pools, recipe, budget)
     monitor = Monitor(checkpoint, validate, progress)
     on_gpu = torch.cuda.is_available()
@@ -132,8 +139,7 @@ def fit(
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        # A checkpoint is a zip, whose index comes last: a copy that was cut short has none.
-        _run(trainer, learner, checkpoint if zipfile.is_zipfile(checkpoint) else None)
+        _run(trainer, learner, checkpoint if resumes else None)
     if not trainer.is_global_zero:
         raise SystemExit  # Lightning started this process; the first one writes the model
     return learner.average.cpu().eval(), monitor.curves

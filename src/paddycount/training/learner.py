@@ -28,7 +28,8 @@ class Learner(lightning.LightningModule):
         self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).requires_grad_(False).eval()
         # Where samples have masks, the stride-8 features also learn them, at stride 2.
-        self.mask_head = nn.Sequential(nn.Conv2d(64, 16, 1), nn.PixelShuffle(4))
+        width = self.average.pyramid(torch.zeros(1, 3, 64, 64))[0].shape[1]
+        self.mask_head = nn.Sequential(nn.Conv2d(width, 16, 1), nn.PixelShuffle(4))
         self.detection_loss = DetectionLoss(recipe.loss, recipe.assignment, recipe.size_power)
         self.pools, self.recipe, self.budget = pools, recipe, budget
         self.batches_done, self.seconds, self.spent = 0, 0.0, 0.0

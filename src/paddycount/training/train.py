@@ -29,7 +29,7 @@ from paddycount.errors import InputError, UsageError
 from paddycount.evaluation.held_out import card_digests
 from paddycount.evaluation.scoring import score_model
 from paddycount.exporting.model_file import read_weights
-from paddycount.nn.network import Network, build_network
+from paddycount.nn.network import Network, build_network, count_parameters
 from paddycount.tables.writing import write_csv
 from paddycount.training.curves import write_curves
 from paddycount.training.finishing import draft, finish
@@ -153,7 +153,10 @@ def train(
             progress=progress,
         )
         if start and keep:
-            blend(network, read_weights(start.weights_path, arch), keep)
+            initial = read_weights(start.weights_path, arch)
+            # A run that an earlier release began may have other widths than today's shipped model.
+            if count_parameters(initial) == count_parameters(network):
+                blend(network, initial, keep)
         card = {
             "summary": f"{arch}, trained by paddycount {__version__} on {len(images)} images.",
             "training": f"{curves[-1]['step']:.0f} steps of {chosen.batch} crops, "
