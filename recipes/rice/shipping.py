@@ -18,9 +18,10 @@ from paddycount.detect.model import WEIGHTS, Model, Settings
 from paddycount.exporting.model_file import write_graph
 from paddycount.imagery.photo import open_photo
 from paddycount.nn.network import Network
-from paddycount.training.count_loss import SUPPRESSION_IOU, THRESHOLD
 from paddycount.training.finishing import draft, finish
 
+THRESHOLD = 0.42  # for checking the 8-bit form, before `val_threshold` sets the real one
+SUPPRESSION_IOU = 0.4
 LOOKING_GSD_MM = 1.8
 SIZE_WEIGHT = 0.5
 TILE_PX = {"swift": 2048, "cblp": 1664}  # a 20-megapixel frame is one tile

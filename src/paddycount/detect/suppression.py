@@ -61,14 +61,6 @@ def suppress(found: Detections, least_iou: float) -> Detections:
     return voted[_winners(len(found), better, worse)]
 
 
-def survivors(found: Detections, least_iou: float) -> Indices:
-    """Which boxes `suppress` keeps."""
-    order = np.argsort(-found.scores, kind="stable")
-    if len(found) < 2:
-        return order
-    return order[_winners(len(found), *_rivals(found.boxes[order], least_iou))]
-
-
 def _rivals(best_first: Boxes, least_iou: float) -> tuple[Indices, Indices]:
     i, j = overlapping_pairs(best_first, least_iou)
     return np.minimum(i, j), np.maximum(i, j)

@@ -14,7 +14,6 @@ from torch.utils.data import DataLoader
 from paddycount.datasets.augment import MASK_UNKNOWN, SamplePool
 from paddycount.nn.network import Network, flatten_levels
 from paddycount.training.batches import Batch, Batches
-from paddycount.training.count_loss import count_loss
 from paddycount.training.loss import DetectionLoss
 from paddycount.training.optimiser import build_optimiser, rate_share
 from paddycount.training.recipe import Budget, Recipe
@@ -57,8 +56,6 @@ class Learner(lightning.LightningModule):
         with torch.autocast(self.device.type, enabled=False):
             diagonal_px = self.recipe.crop_px * 2**0.5
             terms = self.detection_loss(prediction, batch.boxes, batch.box_images, diagonal_px)
-            if "count" in self.recipe.gains:
-                terms["count"] = count_loss(prediction, batch.box_images, self.recipe.crop_px)
             masks = batch.masks[:, ::2, ::2]
             terms["mask"] = F.binary_cross_entropy_with_logits(
                 mask_logits, masks / 255, weight=(masks != MASK_UNKNOWN).float()
