@@ -83,3 +83,54 @@ def test_watching_goes_on_while_a_table_is_open_elsewhere(
     between_looks(user())
     paddycount.count(card, out, watch=True)
     assert caplog.text.count("close detections.csv") == 1
+
+
+def test_watching_outlasts_an_ejected_card(card, out, between_looks, caplog):
+    away = card.with_name("away")
+
+    def user():
+        yield
+        before = tables(out)
+        card.rename(away)
+        yield from range(3)
+        assert tables(out) == before
+        away.rename(card)
+        save_dots(card / "9.jpg", 9)
+        yield from range(2)
+
+    between_looks(user())
+    run = paddycount.count(card, out, watch=True)
+    assert (len(run.images), run.newly_examined, run.errors) == (4, 4, [])
+    assert caplog.text.count("no such file or folder") == 1
+
+
+def test_a_photo_that_was_away_when_its_turn_came_is_read_later(
+    card, out, between_looks, monkeypatch
+):
+    away, count = card.with_name("away"), watch.Counter.count
+
+    def eject_first(*given):
+        monkeypatch.setattr(watch.Counter, "count", count)
+        card.rename(away)
+        return count(*given)
+
+    def user():
+        yield from range(2)
+        away.rename(card)
+        yield from range(2)
+
+    monkeypatch.setattr(watch.Counter, "count", eject_first)
+    between_looks(user())
+    assert not paddycount.count(card, out, watch=True).errors
+
+
+def test_an_emptied_folder_ends_with_the_results_of_its_last_photos(card, out, between_looks):
+    def user():
+        yield
+        for photo in list(card.iterdir()):
+            photo.unlink()
+        yield from range(2)
+
+    between_looks(user())
+    paddycount.count(card, out, watch=True)
+    assert counts(out) == {"3.jpg": "3", "5.jpg": "5", "7.jpg": "7"}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from paddycount.errors import InputError
+from paddycount.errors import InputError, UsageError
 from paddycount.folders import FileInUseError
 from paddycount.imagery.discover import InputImage
 from paddycount.survey.counting import Counter, Progress
@@ -30,23 +30,39 @@ def keep_counting(
     """Until Ctrl-C. A file is read once it has stayed the same from one look to the next.
 
     A writer that stalls for longer leaves a truncated file, which is refused and, like any file,
-    read again when it changes. So failures are listed only at the end.
+    read again when it changes. So failures are listed only at the end. While the folder is empty
+    or gone, as when a card is ejected, the results are those of its last photos.
     `finish` writes the results of some images, with notes on the files that were passed over.
     """
     images: dict[Sighting, RunImage] = {}
     seen: list[Sighting] = []
+    latest: list[Sighting] = []  # the last look that had a photo that was read
     written: list[RunImage] = []
     notes: list[str] = []
-    write_after, is_held_up = 0.0, False
+    write_after, is_held_up, is_away = 0.0, False, False
+
+    def read(sightings: Sequence[Sighting]) -> list[RunImage]:
+        return [images[sighting] for sighting in sightings if sighting in images]
 
     def current() -> list[RunImage]:
-        return [images[sighting] for sighting in seen if sighting in images]
+        return read(seen) or read(latest)
 
     with suppress(KeyboardInterrupt):
         while True:
-            found = find_images(inputs, counter.store.folder)
-            notes = found.notes
-            before, seen = set(seen), _sightings(found.sources)
+            if read(seen):
+                latest = seen
+            try:
+                found = find_images(inputs, counter.store.folder)
+                sources, notes, is_away = found.sources, found.notes, False
+            except (UsageError, OSError) as error:
+                if not is_away:
+                    logging.getLogger(__name__).warning("%s. Watching goes on.", error)
+                sources, is_away = [], True
+            before, seen = set(seen), _sightings(sources)
+            # A file that went away as it was being read may come back unchanged.
+            for gone in before.difference(seen):
+                if gone in images and not images[gone].result:
+                    del images[gone]
             next_look = time.monotonic() + POLL_S
             still = [s for s in seen if s in before and s not in images]
             # In batches, so that Ctrl-C in a long backlog leaves tables of what was done.
@@ -55,7 +71,7 @@ def keep_counting(
                 counted = counter.count([source for source, _ in sightings])
                 images.update(zip(sightings, counted, strict=True))
                 if progress:
-                    progress(len(current()), len(seen))
+                    progress(len(read(seen)), len(seen))
             whole = [image for image in current() if image.result]
             if whole and whole != written and (started := time.monotonic()) >= write_after:
                 try:
