@@ -93,3 +93,13 @@ def test_an_address_where_nothing_answers(card, out, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(paddycount.UsageError, match="no Dask scheduler answers"):
             paddycount.count(card, out, cluster=f"127.0.0.1:{reserved.getsockname()[1]}")
+
+
+def test_a_cluster_with_no_worker_says_what_it_waits_for(card, out, detector, caplog):
+    def give_up(done, total):
+        raise KeyboardInterrupt
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **local) as idle, pytest.raises(KeyboardInterrupt):
+        paddycount.count(card, out, cluster=idle.scheduler_address, progress=give_up)
+    assert "Waiting for a worker" in caplog.text

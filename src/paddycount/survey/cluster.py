@@ -50,6 +50,8 @@ class ClusterWorkers(Workers):
         except (OSError, ValueError) as error:
             raise UsageError(f"--cluster {address}: no Dask scheduler answers ({error})") from error
         self._executor = self._client.get_executor(pure=False)
+        if not self._client.nthreads():
+            logging.getLogger(__name__).warning("Waiting for a worker to join %s.", address)
         # Dask logs a traceback for each attempt to reach a scheduler that has died.
         self._quiet = ExitStack()
         self._quiet.enter_context(silence_logging_cmgr(logging.CRITICAL))
