@@ -84,6 +84,17 @@ def test_the_mosaic_is_never_guessed(tmp_path):
         read_dataset(tmp_path)
 
 
+def test_a_height_model_beside_the_mosaic_is_passed_over(tmp_path):
+    profile = {"width": 200, "height": 100, "count": 1, "dtype": "float32"}
+    with rasterio.open(tmp_path / "dsm.tif", "w", crs=UTM, transform=PLACE, **profile) as file:
+        file.write(np.ones((1, 100, 200), np.float32))
+    layer = write_layer(tmp_path / "a.gpkg", on_map(BOXES))
+    with pytest.raises(InputError, match=r"dsm\.tif: not a colour image"):
+        read_dataset(layer)
+    write_mosaic(tmp_path / "field.tif")
+    assert boxes_of(layer) == [BOXES]
+
+
 def test_a_layer_is_chosen_and_one_off_the_imagery_is_refused(tmp_path):
     write_mosaic(tmp_path / "field.tif")
     write_layer(tmp_path / "a.gpkg", on_map([[900, 900, 950, 950]]), layer="plots")

@@ -71,10 +71,14 @@ class Bands:
         return (planes, valid) if valid.any() else None
 
 
+class NoColourError(ValueError):
+    """Fewer than three bands."""
+
+
 def choose_bands(dataset: DatasetReader) -> Bands:
     """Raises ValueError where colour cannot be told with certainty."""
     if dataset.count < 3:
-        raise ValueError(
+        raise NoColourError(
             "not a colour image (grey, paletted or a height model): "
             "panicles are told from leaves by colour"
         )

@@ -23,6 +23,7 @@ from paddycount.datasets.split_names import split_in_name
 from paddycount.datasets.tally import Tally
 from paddycount.errors import InputError, UsageError
 from paddycount.imagery.mosaic import open_mosaic
+from paddycount.imagery.mosaic_bands import NoColourError
 from paddycount.imagery.mosaic_chunks import open_dataset
 from paddycount.imagery.mosaic_files import is_mosaic
 from paddycount.imagery.photo import open_photo
@@ -86,10 +87,22 @@ def on_images(
 
 def _candidates(origin: Path, finder: ImageFinder) -> list[Path]:
     """For a file that names no image: its namesake, or else any mosaic, or the only image."""
-    images = finder.index.named(origin.stem) or list(filter(is_mosaic, finder.images))
+    images = finder.index.named(origin.stem)
+    if not images:
+        mosaics = list(filter(is_mosaic, finder.images))
+        images = [path for path in mosaics if not _is_colourless(path)] or mosaics
     if not images and len(finder.images) != 1:
         raise UsageError(f"{origin}: on which image were these drawn? Give `dataset` --images FILE")
     return images or finder.images
+
+
+def _is_colourless(mosaic: Path) -> bool:
+    """As a height model or a run's density map is. A damaged file may be the one that is meant."""
+    try:
+        with open_mosaic(mosaic):
+            return False
+    except InputError as error:
+        return isinstance(error.__cause__, NoColourError)
 
 
 def _placed(
