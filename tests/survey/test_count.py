@@ -182,3 +182,15 @@ def test_the_shipped_model_counts_plain_photos_without_heavy_libraries(card, out
         "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, card, out], check=True)
+
+
+def test_a_run_stands_for_its_folder_in_the_other_calls(card, out, tmp_path):
+    run, panicle = paddycount.count(card, out, gsd=2), {"spikelets": 100, "filled": 0.8}
+    by_run, by_folder = (
+        paddycount.estimate_yield(given, grain_weight=25, visible_share=1, **panicle)
+        for given in (run, out)
+    )
+    assert by_run.mean_t_ha == by_folder.mean_t_ha > 0
+    with pytest.raises(paddycount.UsageError) as refusal:
+        paddycount.export_checked(run, tmp_path / "windows")
+    assert str(refusal.value).startswith(f"{out}: no window")

@@ -1,6 +1,7 @@
 """`paddycount.adapt`: a run's checked windows into a model for that field."""
 
 import tempfile
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ DEFAULT_MINUTES = 3.0
 
 
 def adapt(
-    run: str | Path,
+    run: str | PathLike[str],
     out: str | Path,
     *,
     init: str | Path | None = None,
@@ -56,7 +57,7 @@ def adapt(
     corrections = counted.corrections
     if (checked := len(checked_places(counted, corrections))) < FEWEST_TO_ADAPT:
         raise UsageError(
-            f"{run}: adapting needs {FEWEST_TO_ADAPT} checked windows or more, and it has "
+            f"{Path(run)}: adapting needs {FEWEST_TO_ADAPT} checked windows or more, and it has "
             f"{checked}. Check some in `paddycount review`."
         )
     if init == "none" or options.get("gsd") is not None:

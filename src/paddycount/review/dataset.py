@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -39,7 +40,7 @@ class WrittenWindow:
     is_held_out: bool
 
 
-def export_checked(run: str | Path, out: str | Path) -> int:
+def export_checked(run: str | PathLike[str], out: str | Path) -> int:
     """Write a run's checked windows as a dataset in YOLO layout.
 
     Args:
@@ -52,7 +53,9 @@ def export_checked(run: str | Path, out: str | Path) -> int:
     counted, out = CountedRun(Path(run)), Path(out).absolute()
     require_free(out, _DATASET_PARTS)
     if not checked_places(counted, counted.corrections):
-        raise UsageError(f"{run}: no window is checked yet. Check some in `paddycount review`.")
+        raise UsageError(
+            f"{Path(run)}: no window is checked yet. Check some in `paddycount review`."
+        )
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
         written = write_windows(counted, Path(scratch, "dataset"))

@@ -51,6 +51,10 @@ class Run:
     newly_examined: int = 0  # images that were not in the store yet
     _boxes: Callable[[str], Detections] = field(repr=False, compare=False, kw_only=True)
 
+    def __fspath__(self) -> str:
+        """So that the calls that take a run's folder take the run too."""
+        return str(self.out)
+
     def detections(self, image: str) -> Detections:
         """The boxes that were counted in an image, in its upright, full-size pixels.
 
