@@ -80,3 +80,11 @@ def test_evaluate_scores_all_of_an_unsplit_set_without_torch(tmp_path):
     assert done.returncode == 0
     assert done.stdout.startswith('{"split": "all", "images": 2')
     assert (tmp_path / "out/evaluation.html").exists()
+
+
+def test_the_ends_of_a_datasets_histograms_are_not_cut_off(tmp_path, browser):
+    make_dataset(write_yolo(tmp_path / "in", ["a.png", "b.png", "c.png"]), tmp_path / "out")
+    with browser.new_page() as page:
+        page.goto((tmp_path / "out/dataset.html").as_uri())
+        chart = page.locator(".distribution svg").first
+        assert chart.evaluate("svg => getComputedStyle(svg).overflow") == "visible"
