@@ -111,3 +111,4 @@ def test_one_table_is_run_alone_and_small_originals_are_what_is_enlarged(tmp_pat
         experiments.run_experiments(data, out, super_every=2, **options)
     with pytest.raises(UsageError, match="Unknown table '4'"):
         experiments.run_experiments(data, out, epochs=1, tables=["4"])
+    assert [table.name for table in experiments.chosen_tables("counting")] == ["counting"]

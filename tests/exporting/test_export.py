@@ -41,10 +41,11 @@ def test_every_format_is_written_and_the_onnx_files_count(tmp_path):
 def test_a_users_file_is_not_replaced(tmp_path):
     mine = write_text(tmp_path / "onnx/model.onnx", "mine")
     with pytest.raises(paddycount.UsageError, match="already holds"):
-        paddycount.export("swift", tmp_path)
+        paddycount.export("swift", tmp_path, formats="onnx")
     assert mine.read_text() == "mine"
 
 
+@pytest.mark.filterwarnings("error::FutureWarning:nncf")
 def test_quantising_does_without_onnx_runtime(monkeypatch):
     """Or the `train` extra would have to install it, over a user's onnxruntime-gpu."""
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
@@ -63,3 +64,9 @@ def test_an_export_that_lost_accuracy_is_refused_with_both_figures(tmp_path, mon
     (result,) = paddycount.export(tmp_path / "model.onnx", tmp_path / "out", formats=["onnx-int8"])
     assert not result.files and not list((tmp_path / "out").glob("[!.]*"))
     assert re.fullmatch(r"mAP@0.5 0.0\d+ against 0.\d+, count 0 against \d+", result.comparison)
+
+
+def test_a_model_without_its_weights_says_which_file_is_missing(tmp_path):
+    (alone := tmp_path / "model.onnx").write_bytes(load_model().onnx)
+    with pytest.raises(paddycount.InputError, match=r"model\.safetensors is missing"):
+        paddycount.export(alone, tmp_path / "out")

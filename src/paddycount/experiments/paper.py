@@ -111,6 +111,7 @@ TABLES = (
 
 def chosen_tables(names: Collection[str]) -> list[Table]:
     """All of them, if none is named."""
+    names = [names] if isinstance(names, str) else names
     known = [table.name for table in TABLES]
     if unknown := sorted(set(names) - set(known)):
         raise UsageError(f"Unknown table {unknown[0]!r}: use {', '.join(known)}")

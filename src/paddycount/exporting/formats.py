@@ -67,6 +67,7 @@ def export(
         For each format, its `files` and its `comparison` with the source. One that loses over
         1 point of mAP@0.5, or 2% of the count, has no files.
     """
+    formats = [formats] if isinstance(formats, str) else formats
     if unknown := set(formats) - set(FORMATS):
         raise UsageError(f"Unknown format {min(unknown)!r}: use {', '.join(FORMATS)}")
     out, exporter, notes = Path(out), _Exporter(model, data), list[str]()

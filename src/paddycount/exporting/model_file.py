@@ -31,6 +31,11 @@ def read_weights(path: Path, arch: str) -> Network:
         weights = load_file(path)
         network = build_network(arch, weights)
         network.load_state_dict(weights)
-    except (FileNotFoundError, KeyError, RuntimeError, SafetensorError) as error:
+    except FileNotFoundError as error:
+        raise InputError(
+            f"{path} is missing. Training from a model, or exporting it, needs the weights that "
+            "`train` left beside it."
+        ) from error
+    except (KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{path}: no weights for {arch} can be read from it") from error
     return network.eval()

@@ -32,13 +32,14 @@ def quantise(graph: bytes, pools: Sequence[SamplePool]) -> bytes:
     rng = np.random.default_rng(0)
     views = training_views(pools, CALIBRATION_VIEWS, CALIBRATION_PX, Augmentation(), rng)
     inputs = [{"images": as_planes(view.pixels[None])} for view in views]
+    scope = getattr(nncf, "Scope", None) or nncf.IgnoredScope  # its name in older releases
     # NNCF draws progress bars of its own.
     with calibrating_on_openvino(), contextlib.redirect_stdout(io.StringIO()):
         quantised = nncf.quantize(
             onnx.load_from_string(graph),
             nncf.Dataset(inputs),
             subset_size=len(inputs),
-            ignored_scope=nncf.IgnoredScope(patterns=_LEFT_IN_FLOAT, validate=False),
+            ignored_scope=scope(patterns=_LEFT_IN_FLOAT, validate=False),
             preset=nncf.QuantizationPreset.MIXED if b"/pyramid.0/" in graph else None,
             advanced_parameters=nncf.AdvancedQuantizationParameters(
                 # Weights of 7 bits: with 8, processors that lack VNNI saturate their sums.
