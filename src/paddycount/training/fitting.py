@@ -88,8 +88,9 @@ class Monitor(lightning.Callback):
         row |= {name: fmean(values) for name, values in sorted(self.losses.items())}
         self.losses.clear()
         start = time.monotonic()
-        # Validation gets at most a twentieth of the time.
-        if self.validate and start - self.validated_at > 20 * self.validation_seconds:
+        # Validation gets at most a twentieth of the time, and ends the curve.
+        is_due = learner.spent >= 1 or start - self.validated_at > 20 * self.validation_seconds
+        if self.validate and is_due:
             row |= self.validate(learner.average.eval())
             self.validated_at = time.monotonic()
             self.validation_seconds = self.validated_at - start
