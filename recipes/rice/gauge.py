@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import sources
 import torch
-from stages import OPEN_ROW_SCENES, RECIPE, SCENES, TrainingFolder
+from detectors import OPEN_ROW_SCENES, RECIPE, SCENES, TrainingFolder
 from torch.nn import functional as F
 
 from paddycount.boxes import median_side

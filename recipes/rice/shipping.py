@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 from card import FIGURES_ON, card
+from detectors import SIZE_WEIGHT
 
 import paddycount
 from paddycount.datasets.augment import SamplePool
 from paddycount.datasets.reading import read_dataset
 from paddycount.detect.detail import LEAST_DETAIL
 from paddycount.detect.detector import Detector
-from paddycount.detect.model import WEIGHTS, Model, Settings
+from paddycount.detect.model import WEIGHTS, WORKING_GSD_MM, Model, Settings
 from paddycount.exporting.model_file import write_graph
 from paddycount.imagery.photo import open_photo
 from paddycount.nn.network import Network
@@ -22,8 +23,6 @@ from paddycount.training.finishing import draft, finish
 
 THRESHOLD = 0.42  # for checking the 8-bit form, before `val_threshold` sets the real one
 SUPPRESSION_IOU = 0.4
-LOOKING_GSD_MM = 1.8
-SIZE_WEIGHT = 0.5
 TILE_PX = {"swift": 2048, "cblp": 1664}  # a 20-megapixel frame is one tile
 VAL_BIAS = -0.022  # a little under, since other fields bring more false panicles than val does
 FIGURES = (
@@ -66,8 +65,8 @@ def settings_for(arch: str) -> Settings:
         THRESHOLD,
         SUPPRESSION_IOU,
         tile_px=TILE_PX[arch],
-        working_gsd_mm=LOOKING_GSD_MM,
-        look_range_mm=(LOOKING_GSD_MM, LOOKING_GSD_MM),
+        working_gsd_mm=WORKING_GSD_MM,
+        look_range_mm=(WORKING_GSD_MM, WORKING_GSD_MM),
         size_weight=SIZE_WEIGHT,
         least_detail=LEAST_DETAIL,
         card=card(arch),

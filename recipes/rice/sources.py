@@ -150,12 +150,12 @@ def cover(sample: Sample) -> float:
     return box_math.areas(sample.boxes).sum() / sample.pixels[..., 0].size
 
 
-def towards_usual_size(sample: Sample) -> Sample:
+def towards_usual_size(sample: Sample, weight: float) -> Sample:
     """Small panicles are seen a little closer and large ones from further, as counting does."""
     if len(sample.boxes) < 5:
         return sample
     box_px = box_math.median_side(sample.boxes) * sample.zoom
-    return replace(sample, zoom=sample.zoom * (USUAL_BOX_PX / box_px) ** 0.4)
+    return replace(sample, zoom=sample.zoom * (USUAL_BOX_PX / box_px) ** weight)
 
 
 def wheat(data: Path) -> list[Sample]:

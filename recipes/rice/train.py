@@ -5,16 +5,17 @@
 DATA holds rice-boxes, rice-frames, rice-season, rice-extra, rice-points.json and wheat, with
 tools/score_rice.py beside it. rice-elsewhere, also there, only gives the card its figures. Run it
 in a clone, whose history has the weights to start from. The same command resumes.
+The gauges are trained afresh only if `--only` names one.
 """
 
 import argparse
 from pathlib import Path
 
+from detectors import TrainingFolder
 from gauge import GAUGES, train_gauge
 from shipping import ship
-from stages import STAGES, TrainingFolder
 
-from paddycount.detect.model import WEIGHTS
+from paddycount.detect.model import SHIPPED, WEIGHTS
 from paddycount.exporting.onnx_export import to_onnx
 
 
@@ -26,20 +27,19 @@ def gauge(name: str, folder: TrainingFolder) -> None:
 
 
 def main() -> None:
-    models = [*GAUGES, *STAGES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("runs/rice"))
-    parser.add_argument("--only", choices=models)
+    parser.add_argument("--only", choices=[*SHIPPED, *GAUGES])
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     folder = TrainingFolder(options.data.resolve(), options.work)
-    for name in [options.only] if options.only else models:
+    for name in [options.only] if options.only else SHIPPED:
         if name in GAUGES:
             gauge(name, folder)
         else:
-            network = folder.trained(name, STAGES[name])
-            ship(name, network, folder.pools(STAGES[name][-1]), folder.data)
+            network = folder.narrow_swift() if name == "swift" else folder.released(name)
+            ship(name, network, folder.pools, folder.data)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import lazy_loader
 
 from paddycount.errors import needs_extra
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _load, _, _names = lazy_loader.attach_stub(__name__, __file__)
 # These load PyTorch. They are not listed, so that `import *` and `help` work without it.

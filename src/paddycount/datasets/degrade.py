@@ -30,6 +30,15 @@ def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
     return np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8)
 
 
+def in_worse_air(pixels: Pixels, rng: Generator) -> Pixels:
+    """The same crop at the working resolution, as a day or a lens that still counts may show it."""
+    if rng.random() < 0.35:
+        pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.25)), np.uint8)
+    return (
+        np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8) if rng.random() < 0.6 else pixels
+    )
+
+
 def _ripened(pixels: Pixels, rng: Generator) -> Pixels:
     """Leaves turn yellow or to straw, all over or in patches, and so take the panicles' colour."""
     yellow, straw = rng.uniform(0.2, 1), max(0, rng.uniform(-0.5, 0.5))

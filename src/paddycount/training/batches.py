@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
 from paddycount.datasets.augment import SamplePool, training_views
+from paddycount.datasets.degrade import in_worse_air
 from paddycount.training.recipe import Recipe
 
 
@@ -18,6 +19,7 @@ class Batch(NamedTuple):
     masks: Tensor  # (B, H, W) bytes
     boxes: Tensor  # (G, 4)
     box_images: Tensor  # (G,)
+    clear_pixels: Tensor  # for a teacher: the same views, before `steadying` spoils them
 
 
 class Batches(IterableDataset[Batch]):
@@ -35,9 +37,12 @@ class Batches(IterableDataset[Batch]):
         rng = np.random.default_rng([self.recipe.seed, self.rank, index])
         recipe = self.recipe
         views = training_views(self.pools, recipe.batch, recipe.crop_px, recipe.augmentation, rng)
+        clear = [view.pixels for view in views]
+        pixels = [in_worse_air(one, rng) for one in clear] if "steadying" in recipe.gains else clear
         return Batch(
-            torch.from_numpy(np.stack([view.pixels for view in views])),
+            torch.from_numpy(np.stack(pixels)),
             torch.from_numpy(np.array([view.mask for view in views])),
             torch.from_numpy(np.concatenate([view.boxes for view in views])),
             torch.repeat_interleave(torch.tensor([len(view.boxes) for view in views])),
+            torch.from_numpy(np.stack(clear)),
         )

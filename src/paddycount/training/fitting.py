@@ -108,6 +108,7 @@ def fit(
     budget: Budget,
     checkpoint: Path,
     *,
+    teacher: Network | None = None,
     devices: int = 1,
     validate: Validate | None = None,
     progress: Progress | None = None,
@@ -120,7 +121,7 @@ def fit(
         # The run may have begun under a release whose swift had other widths.
         stored = torch.load(checkpoint, "cpu", weights_only=True)["state_dict"]
         network = build_network("swift", {k.removeprefix("network."): v for k, v in stored.items()})
-    learner = Learner(network.train(), pools, recipe, budget)
+    learner = Learner(network.train(), pools, recipe, budget, teacher)
     monitor = Monitor(checkpoint, validate, progress)
     on_gpu = torch.cuda.is_available()
     with warnings.catch_warnings():

@@ -12,16 +12,22 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from paddycount.datasets.augment import MASK_UNKNOWN, SamplePool
-from paddycount.nn.network import Network, flatten_levels
+from paddycount.nn.network import Network, flatten_levels, fuse
 from paddycount.training.batches import Batch, Batches
 from paddycount.training.loss import DetectionLoss
 from paddycount.training.optimiser import build_optimiser, rate_share
 from paddycount.training.recipe import Budget, Recipe
+from paddycount.training.teaching import steadying_loss, teacher_loss
 
 
 class Learner(lightning.LightningModule):
     def __init__(
-        self, network: Network, pools: Sequence[SamplePool], recipe: Recipe, budget: Budget
+        self,
+        network: Network,
+        pools: Sequence[SamplePool],
+        recipe: Recipe,
+        budget: Budget,
+        teacher: Network | None = None,
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -30,6 +36,7 @@ class Learner(lightning.LightningModule):
         width = self.average.pyramid(torch.zeros(1, 3, 64, 64))[0].shape[1]
         self.mask_head = nn.Sequential(nn.Conv2d(width, 16, 1), nn.PixelShuffle(4))
         self.detection_loss = DetectionLoss(recipe.loss, recipe.assignment, recipe.size_power)
+        self.teacher = teacher and fuse(teacher).requires_grad_(False)
         self.pools, self.recipe, self.budget = pools, recipe, budget
         self.batches_done, self.seconds, self.spent = 0, 0.0, 0.0
 
@@ -60,6 +67,11 @@ class Learner(lightning.LightningModule):
             terms["mask"] = F.binary_cross_entropy_with_logits(
                 mask_logits, masks / 255, weight=(masks != MASK_UNKNOWN).float()
             )
+        if self.teacher:
+            images = batch.clear_pixels.permute(0, 3, 1, 2) / 255
+            taught = flatten_levels(self.teacher.head(self.teacher.pyramid(images)))
+            terms["teacher"] = teacher_loss(prediction, taught)
+            terms["steadying"] = steadying_loss(prediction, taught)
         loss = torch.stack([self.recipe.gains.get(k, 0) * term for k, term in terms.items()]).sum()
         # Lightning averages accumulated batches; the paper's learning rate expects their sum.
         nominal_batch = self.recipe.batch * self.recipe.accumulate
