@@ -144,16 +144,19 @@ def test_haze_and_a_wrong_scale_keep_the_count(tmp_path):
 
 
 def test_a_blank_corner_keeps_the_count_elsewhere(model):
-    pixels = field().pixels[:896, :896].copy()
-    detector = Detector(model)
+    turns = [np.rot90(field().pixels, turn)[:896, :896].copy() for turn in range(4)]
+    views, detector = turns + [one.swapaxes(0, 1).copy() for one in turns], Detector(model)
 
-    def in_far_corner():
-        found = detector.detect(ArrayRaster(pixels), 1.0).above(model.threshold)
-        return (found.boxes[:, 2:] < 320).all(1).sum()
+    def in_far_corners():
+        found = (detector.detect(ArrayRaster(one), 1.0).above(model.threshold) for one in views)
+        return sum((one.boxes[:, 2:] < 320).all(1).sum() for one in found)
 
-    whole = in_far_corner()
-    pixels[np.add.outer(np.arange(896), np.arange(896)) > 896] = 0
-    assert whole > 30 and in_far_corner() == pytest.approx(whole, rel=0.04)
+    whole = in_far_corners()
+    for pixels in views:
+        pixels[np.add.outer(np.arange(896), np.arange(896)) > 896] = 0
+    # The paper's attention layer reads the whole tile.
+    allowed = {"swift": 0.01, "cblp": 0.08}[model.name]
+    assert whole > 240 and in_far_corners() == pytest.approx(whole, rel=allowed)
 
 
 def test_a_model_of_format_1_still_counts(tmp_path):
