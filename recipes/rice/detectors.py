@@ -120,13 +120,16 @@ class TrainingFolder:
 
     def narrow_swift(self) -> Network:
         """The released `swift`, cut down and then taught by its former self."""
-        taught = self._taught("swift", narrowed(self.released("swift")), RECIPE, STEPS)
-        steadied = self._taught("steadied", deepcopy(taught), STEADYING, STEADYING_STEPS)
+        wide = self.released("swift")
+        taught = self._taught("swift", narrowed(wide), wide, RECIPE, STEPS)
+        steadied = self._taught("steadied", deepcopy(taught), wide, STEADYING, STEADYING_STEPS)
         blend(taught, steadied, STEADIED_SHARE)
         return taught
 
-    def _taught(self, name: str, student: Network, recipe: Recipe, steps: int) -> Network:
-        weights, teacher = self.work / f"{name}.safetensors", self.released("swift")
+    def _taught(
+        self, name: str, student: Network, teacher: Network, recipe: Recipe, steps: int
+    ) -> Network:
+        weights = self.work / f"{name}.safetensors"
         if not weights.exists():
             torch.manual_seed(recipe.seed)
             job = student, self.pools, recipe, Budget(steps), self.work / f"{name}.ckpt"

@@ -27,16 +27,18 @@ def degraded(pixels: Pixels, panicle_px: float, rng: Generator) -> Pixels:
         shrink = min(1, _LEAST_PANICLE_PX * rng.uniform(1.15, 2.3) / panicle_px)
         coarse = resize(pixels, size.zoomed(shrink))
         pixels = resize(through_jpeg(coarse, rng) if rng.random() < 0.6 else coarse, size)
-    return np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8)
+    return _in_other_light(pixels, rng)
 
 
 def in_worse_air(pixels: Pixels, rng: Generator) -> Pixels:
     """The same crop at the working resolution, as a day or a lens that still counts may show it."""
     if rng.random() < 0.35:
         pixels = np.asarray(cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.25)), np.uint8)
-    return (
-        np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8) if rng.random() < 0.6 else pixels
-    )
+    return _in_other_light(pixels, rng) if rng.random() < 0.6 else pixels
+
+
+def _in_other_light(pixels: Pixels, rng: Generator) -> Pixels:
+    return np.asarray(cv2.LUT(pixels, _tone_curves(rng)), np.uint8)
 
 
 def _ripened(pixels: Pixels, rng: Generator) -> Pixels:

@@ -37,12 +37,13 @@ class Batches(IterableDataset[Batch]):
         rng = np.random.default_rng([self.recipe.seed, self.rank, index])
         recipe = self.recipe
         views = training_views(self.pools, recipe.batch, recipe.crop_px, recipe.augmentation, rng)
-        clear = [view.pixels for view in views]
-        pixels = [in_worse_air(one, rng) for one in clear] if "steadying" in recipe.gains else clear
+        pixels = clear = np.stack([view.pixels for view in views])
+        if "steadying" in recipe.gains:
+            pixels = np.stack([in_worse_air(one, rng) for one in clear])
         return Batch(
-            torch.from_numpy(np.stack(pixels)),
+            torch.from_numpy(pixels),
             torch.from_numpy(np.array([view.mask for view in views])),
             torch.from_numpy(np.concatenate([view.boxes for view in views])),
             torch.repeat_interleave(torch.tensor([len(view.boxes) for view in views])),
-            torch.from_numpy(np.stack(clear)),
+            torch.from_numpy(clear),
         )
